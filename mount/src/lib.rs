@@ -1,0 +1,1 @@
+//! The FUSE filesystem of fusejail.

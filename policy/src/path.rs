@@ -1,0 +1,79 @@
+//! Resolving a path as the kernel would, even when its end is missing.
+
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
+
+use rustix::io::Errno;
+
+use crate::{Error, Result};
+
+/// The most links that one path may pass through, as on Linux.
+const MAX_LINKS: usize = 40;
+
+/// An absolute path with no link, `.` or `..` in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resolved {
+    pub path: PathBuf,
+    /// Each link that was followed on the way, itself at a resolved place.
+    pub links: Vec<PathBuf>,
+}
+
+/// Follows every link in `path` on the host, the last one too, even when its target is missing.
+pub fn resolve(path: &Path) -> Result<Resolved> {
+    std::path::absolute(path)
+        .and_then(|absolute| resolve_with(&absolute, |at| fs::read_link(at).ok()))
+        .map_err(|cause| Error::io("resolve", path, cause))
+}
+
+/// [`resolve`] for an absolute path in any tree; `target_of` gives a link's target.
+pub fn resolve_with(
+    path: &Path,
+    mut target_of: impl FnMut(&Path) -> Option<PathBuf>,
+) -> io::Result<Resolved> {
+    let mut resolved = Resolved { path: PathBuf::from("/"), links: Vec::new() };
+    let mut ahead: Vec<OsString> = steps(path).collect();
+    while let Some(step) = ahead.pop() {
+        if step == ".." {
+            resolved.path.pop();
+            continue;
+        }
+        resolved.path.push(step);
+        if let Some(target) = target_of(&resolved.path) {
+            if resolved.links.len() == MAX_LINKS {
+                return Err(Errno::LOOP.into());
+            }
+            resolved.links.push(resolved.path.clone());
+            resolved.path.pop();
+            ahead.extend(steps(&target));
+        }
+    }
+    Ok(resolved)
+}
+
+/// The steps of `path`, last first. The step `/` restarts at the top when it is pushed.
+fn steps(path: &Path) -> impl Iterator<Item = OsString> {
+    path.components().rev().filter(|c| *c != Component::CurDir).map(|c| c.as_os_str().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn follows_links_before_dots_and_past_a_missing_end() {
+        let temp = tempfile::tempdir().unwrap();
+        let top = temp.path().canonicalize().unwrap();
+        fs::create_dir_all(top.join("a/b")).unwrap();
+        symlink("a/b", top.join("short")).unwrap();
+        symlink(top.join("missing/file"), top.join("a/dangling")).unwrap();
+        symlink("loop", top.join("loop")).unwrap();
+
+        let resolved = resolve(&top.join("short/.././dangling/")).unwrap();
+        assert_eq!(resolved.path, top.join("missing/file"));
+        assert_eq!(resolved.links, [top.join("short"), top.join("a/dangling")]);
+        assert!(resolve(&top.join("loop")).is_err());
+    }
+}

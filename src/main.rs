@@ -1,0 +1,53 @@
+//! The `fusejail` program.
+
+mod cli;
+mod commands;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// The exit status of a failure of fusejail itself, as opposed to the command that it runs.
+const OWN_FAILURE: u8 = 125;
+
+fn main() -> ExitCode {
+    let cli = match cli::Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { OWN_FAILURE } else { 0 });
+        }
+    };
+    match start_diagnostics().and_then(|()| cli.command.execute()) {
+        Ok(status) => status,
+        // The reader of our output, such as `head`, has seen enough.
+        Err(error) if is_broken_pipe(&error) => ExitCode::from(128 + libc::SIGPIPE as u8),
+        Err(error) => {
+            say(format_args!("fusejail: {error:#}"));
+            ExitCode::from(OWN_FAILURE)
+        }
+    }
+}
+
+/// Writes a line to stderr. Unlike `eprintln!`, it does not panic when the terminal is gone.
+fn say(line: impl std::fmt::Display) {
+    use io::Write;
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let bare = error.chain().next().and_then(|first| first.downcast_ref::<io::Error>());
+    bare.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn start_diagnostics() -> anyhow::Result<()> {
+    let Ok(setting) = std::env::var("FUSEJAIL_LOG") else { return Ok(()) };
+    let targets: Targets = setting.parse().map_err(|error| {
+        anyhow::anyhow!("FUSEJAIL_LOG: {error}; use a level such as `debug`, or `fuser=debug`")
+    })?;
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr);
+    Ok(tracing_subscriber::registry().with(lines).with(targets).try_init()?)
+}

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Where scripts/setup installs programs, and how. Each has a prefix of its own, $FUSEJAIL_TOOLS/NAME,
+# with its commands in bin/. tests/e2e/harness/tools.rs knows the same default places.
+
+if [ "$(id -u)" = 0 ]; then
+    # Tests started by root also run as an ordinary user, who cannot read root's home folder.
+    export FUSEJAIL_TOOLS=${FUSEJAIL_TOOLS:-/opt/fusejail-tools}
+else
+    export FUSEJAIL_TOOLS=${FUSEJAIL_TOOLS:-$HOME/.cache/fusejail-tools}
+fi
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# debian PACKAGE...: installs those that are missing.
+debian() {
+    local package missing=()
+    command -v dpkg-query >/dev/null || {
+        echo "${0##*/}: this is not Debian or Ubuntu; make sure that you have: $*" >&2
+        return
+    }
+    for package; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "${0##*/}: installing ${missing[*]}" >&2
+    as_root apt-get -qq update
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# tool NAME INSTALLER ARG...: runs `INSTALLER PREFIX ARG...`, unless just that has been done.
+# A changed pin or an interrupted installation starts again from an empty prefix.
+tool() (
+    local prefix=$FUSEJAIL_TOOLS/${1:?} stamp=$FUSEJAIL_TOOLS/.stamps/$1 installer=$2
+    shift 2
+    umask 022
+    mkdir -p "${stamp%/*}"
+    exec 9>>"$stamp"
+    flock 9
+    [ -d "$prefix" ] && [ "$(cat "$stamp")" = "$installer $*" ] && return
+    echo "${0##*/}: installing $* in $prefix" >&2
+    : >"$stamp"
+    rm -rf "$prefix"
+    "$installer" "$prefix" "$@" >&2
+    echo "$installer $*" >"$stamp"
+)
+
+# Installers for `tool`.
+
+from_npm() {
+    PATH=$FUSEJAIL_TOOLS/node/bin:$PATH \
+        npm install --global --ignore-scripts --no-audit --no-fund --loglevel error --prefix "$@"
+}
+
+from_pypi() {
+    # The system's Python, which every user can read, rather than one in a home folder.
+    /usr/bin/python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+from_conda() {
+    micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+}
+
+from_crates() {
+    cargo install --quiet --locked --root "$@"
+}

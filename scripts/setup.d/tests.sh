@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# All that scripts/test needs.
+part system generators

@@ -1,0 +1,8 @@
+//! End-to-end tests: the real program on real mounts, one module a topic.
+//!
+//! They share one binary, which links once. `scripts/setup` installs what they run.
+
+// Public, because the harness is a toolbox: a tool that no test uses today is not dead code.
+pub mod harness;
+
+mod harness_check;

@@ -7,6 +7,8 @@
 mod error;
 
 #[doc(hidden)]
+pub mod audit;
+#[doc(hidden)]
 pub mod dirs;
 #[doc(hidden)]
 pub mod package;

@@ -1,0 +1,113 @@
+//! What a caller tells the log.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Package;
+use crate::root::Rules;
+
+/// What is known about a run when it starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Start<'a> {
+    pub kind: Kind,
+    /// The command line as given. The log masks the credentials in it.
+    pub command: &'a [OsString],
+    pub project: Option<&'a Path>,
+    pub package: Option<&'a Package>,
+    pub audit_only: bool,
+    pub staged: bool,
+    /// The run's own grants and denies, so that a suggested policy can repeat them.
+    pub rules: &'a Rules,
+}
+
+/// One access, or one decision of the user's.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    pub op: Op,
+    pub path: &'a Path,
+    pub result: Outcome,
+    /// The stable name of the rule that decided, such as `project` or `secret-name`.
+    pub reason: &'a str,
+    /// The content's class: `secret`, `personal`, `internal` or `public`.
+    pub class: Option<&'static str>,
+    pub program: Option<&'a str>,
+    pub package: Option<&'a str>,
+    /// A denial that does not count under `--strict`: of a missing path or a marker.
+    pub probe: bool,
+    /// The path is known to be a folder.
+    pub folder: bool,
+}
+
+/// The way in which fusejail was used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Run,
+    Mount,
+    Files,
+    Mcp,
+    Api,
+}
+
+/// What was attempted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Op {
+    Lookup,
+    List,
+    Read,
+    Search,
+    Create,
+    Write,
+    Delete,
+    /// The user answered a question about the path.
+    Answer,
+    /// A generator was let in or kept out.
+    Admit,
+    /// The user lifted a file's protection.
+    Unprotect,
+    /// A toolchain folder was bound read-only. Reads below it are not logged.
+    Bind,
+}
+
+/// What came of an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Allowed,
+    Denied,
+    /// It went to scratch space, which ends with the run.
+    Discarded,
+    /// It went ahead only because the run was audit-only.
+    WouldDeny,
+}
+
+impl Outcome {
+    /// Whether the policy said no, enforced or not.
+    pub fn is_refusal(self) -> bool {
+        matches!(self, Self::Denied | Self::WouldDeny)
+    }
+}
+
+// Each is shown by the name that it has in the log.
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -9,6 +9,8 @@ mod error;
 #[doc(hidden)]
 pub mod audit;
 #[doc(hidden)]
+pub mod content;
+#[doc(hidden)]
 pub mod dirs;
 #[doc(hidden)]
 pub mod package;
@@ -16,6 +18,8 @@ pub mod package;
 pub mod path;
 #[doc(hidden)]
 pub mod root;
+#[doc(hidden)]
+pub mod settings;
 #[doc(hidden)]
 pub mod text;
 

@@ -1,0 +1,101 @@
+//! The one pass over the text, which finds the places where a rule could match.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::tokens::{self, Token};
+use super::{Class, Finding, NOTHING, assignment, personal, private_key, url};
+
+/// Looks around a keyword at the given place.
+type Check = fn(&[u8], Range<usize>) -> Finding;
+
+const CHECKS: [(&[&str], Check); 7] = [
+    (&["private key"], private_key::armoured),
+    (&["private-lines:"], private_key::putty),
+    (&["://"], url::password),
+    (&assignment::KEYWORDS, assignment::check),
+    (&["@"], personal::email),
+    (&["confidential"], confidential),
+    (&["internal use only", "do not distribute", "not for distribution"], marking),
+];
+
+enum Rule {
+    Check(Check),
+    Token(Token),
+}
+
+struct Keywords {
+    searcher: AhoCorasick,
+    rules: Vec<Rule>,
+    /// For each of the searcher's patterns, its index in `rules`.
+    owners: Vec<usize>,
+}
+
+static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+    let checks = CHECKS.iter().map(|(words, check)| (words.to_vec(), Rule::Check(*check)));
+    let tokens = tokens::all().map(|token| (token.prefixes().collect(), Rule::Token(token)));
+    let (mut patterns, mut rules, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+    for (words, rule) in checks.chain(tokens) {
+        patterns.extend(words);
+        owners.resize(patterns.len(), rules.len());
+        rules.push(rule);
+    }
+    let searcher = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .prefilter(false)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(patterns)
+        .expect("the built-in keywords are few and short");
+    Keywords { searcher, rules, owners }
+});
+
+/// Reports what the rules find, until `report` has heard enough.
+pub(super) fn search(bytes: &[u8], mut report: impl FnMut(Finding) -> ControlFlow<()>) {
+    let Keywords { searcher, rules, owners } = &*KEYWORDS;
+    let mut resume = vec![0; rules.len()];
+    for hit in searcher.find_overlapping_iter(bytes) {
+        let owner = owners[hit.pattern().as_usize()];
+        if hit.start() < resume[owner] {
+            continue;
+        }
+        let finding = match &rules[owner] {
+            Rule::Check(check) => check(bytes, hit.range()),
+            Rule::Token(token) => token.check(bytes, hit.range()),
+        };
+        resume[owner] = match &finding {
+            Finding::Secret(_, span) => span.end,
+            Finding::Sensitive(_) => bytes.len(),
+            Finding::NothingBefore(offset) => *offset,
+        };
+        if report(finding).is_break() {
+            return;
+        }
+    }
+}
+
+/// The word is a marking in capitals or in a set phrase, but not in prose ("a confidential client").
+fn confidential(bytes: &[u8], word: Range<usize>) -> Finding {
+    const LEADS: [&str; 5] = ["company ", "strictly ", "highly ", " and ", "classification: "];
+    let (before, after) = (&bytes[..word.start], &bytes[word.end..]);
+    let joins = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let led_by = |lead: &&str| {
+        before[before.len().saturating_sub(lead.len())..].eq_ignore_ascii_case(lead.as_bytes())
+    };
+    let alone = !before.last().is_some_and(joins) && !after.first().is_some_and(joins);
+    if alone && (bytes[word.start] == b'C' || LEADS.iter().any(led_by)) {
+        Finding::Sensitive(Class::Internal)
+    } else {
+        NOTHING
+    }
+}
+
+/// In lower case these phrases are remarks about an API, not markings.
+fn marking(bytes: &[u8], phrase: Range<usize>) -> Finding {
+    if bytes[phrase.start].is_ascii_uppercase() {
+        Finding::Sensitive(Class::Internal)
+    } else {
+        NOTHING
+    }
+}

@@ -1,0 +1,99 @@
+//! Private keys in PEM, OpenSSH, PGP and PuTTY form.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::{Finding, NOTHING, contains, is_line_break, run_end, run_start, value};
+
+const NAME: &str = "a private key";
+/// An Ed25519 key, the smallest kind, has 64 characters in PEM and 48 in a PuTTY file.
+const SHORTEST_LINE: usize = 40;
+/// Room for `Proc-Type` or `Comment` lines before the body.
+const LONGEST_PREAMBLE: usize = 240;
+/// Room for a short line, indentation and string syntax between two lines of the body.
+const LONGEST_GAP: usize = 160;
+
+/// Whether a `.pem` file may hold a private key. Only text with no sign of one is cleared.
+pub fn has_private_key(bytes: &[u8]) -> bool {
+    let upper = bytes.to_ascii_uppercase();
+    let is_binary = bytes.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    // Base64 with no armour around it could be anything.
+    let is_bare = !contains(bytes, "-----BEGIN ") && next_line(bytes, 0, bytes.len()).is_some();
+    is_binary
+        || is_bare
+        || ["PRIVATE KEY", "PRIVATE-LINES", "SECRET KEY", "STATIC KEY"]
+            .iter()
+            .any(|words| contains(&upper, words))
+}
+
+/// A `BEGIN ... PRIVATE KEY` line counts only with a body: parsers and manuals hold the line alone.
+pub(super) fn armoured(bytes: &[u8], words: Range<usize>) -> Finding {
+    let label = run_start(bytes, words.start, 32, |byte| {
+        byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' '
+    });
+    let label_end = run_end(bytes, words.end, |byte| byte.is_ascii_uppercase() || byte == b' ');
+    if !bytes[label..].trim_ascii_start().starts_with(b"BEGIN ") {
+        return Finding::NothingBefore(label_end);
+    }
+    if !bytes[label_end..].starts_with(b"----") {
+        return Finding::NothingBefore(label_end);
+    }
+    body(bytes, run_end(bytes, label_end, |byte| byte == b'-'), &["-----END", "---- END"])
+}
+
+pub(super) fn putty(bytes: &[u8], words: Range<usize>) -> Finding {
+    let count_end = run_end(bytes, words.end, |byte| byte == b' ' || byte.is_ascii_digit());
+    body(bytes, count_end, &["Private-MAC"])
+}
+
+/// Follows lines of base64 from `start` to one of the closing marks, or to the last of them.
+fn body(bytes: &[u8], start: usize, marks: &[&str]) -> Finding {
+    let mark_within = |from: usize, to: usize| {
+        let gap = &bytes[from..to.min(bytes.len())];
+        marks.iter().find_map(|mark| memmem::find(gap, mark.as_bytes())).map(|at| from + at)
+    };
+    let Some(first) = next_line(bytes, start, LONGEST_PREAMBLE) else { return NOTHING };
+    if mark_within(start, first.start).is_some() {
+        return NOTHING;
+    }
+    let is_cut_short = contains(&bytes[first.end..bytes.len().min(first.end + 12)], "...");
+    if is_cut_short
+        || !value::is_random(&bytes[first.clone()]) && !is_openssh(&bytes[first.clone()])
+    {
+        return Finding::NothingBefore(first.end);
+    }
+    let mut end = first.end;
+    let end = loop {
+        let next = next_line(bytes, end, LONGEST_GAP);
+        let gap_end = next.as_ref().map_or(end + LONGEST_GAP, |line| line.start);
+        match (mark_within(end, gap_end), next) {
+            (Some(mark), _) => break run_start(bytes, mark, 2, is_line_break),
+            (None, Some(line)) => end = line.end,
+            (None, None) => break run_end(bytes, run_end(bytes, end, is_line_break), is_base64),
+        }
+    };
+    Finding::Secret(NAME, run_end(bytes, start, is_line_break)..end)
+}
+
+/// The first line of an OpenSSH key is a fixed header, mostly zeros.
+fn is_openssh(line: &[u8]) -> bool {
+    line.starts_with(b"b3BlbnNzaC1rZXktdjE")
+}
+
+/// The first long run of base64 that starts within `reach` bytes of `from`.
+fn next_line(bytes: &[u8], from: usize, reach: usize) -> Option<Range<usize>> {
+    let mut at = from;
+    while at < bytes.len().min(from + reach) {
+        let end = run_end(bytes, at, is_base64);
+        if end - at >= SHORTEST_LINE {
+            return Some(at..end);
+        }
+        at = end + 1;
+    }
+    None
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+}

@@ -1,0 +1,86 @@
+//! Tokens in a format that their service has published, listed in `data/tokens.txt`.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::{Finding, NOTHING, run_end, value};
+
+/// No format has less than this after its prefix.
+const SHORTEST: usize = 16;
+/// Room for a twice-encoded RSA key of 8,192 bits.
+const LONGEST: usize = 16 << 10;
+
+pub(super) struct Token {
+    pub(super) name: &'static str,
+    prefixes: &'static str,
+    pub(super) pattern: &'static str,
+    regex: OnceLock<Option<Regex>>,
+}
+
+pub(super) fn all() -> impl Iterator<Item = Token> {
+    let lines = include_str!("../../data/tokens.txt").lines();
+    lines.filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let (name, rest) = line.split_once("  ")?;
+        let (prefixes, pattern) = rest.rsplit_once(' ')?;
+        Some(Token { name, prefixes: prefixes.trim(), pattern, regex: OnceLock::new() })
+    })
+}
+
+impl Token {
+    pub(super) fn prefixes(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.prefixes.split(' ')
+    }
+
+    pub(super) fn check(&self, bytes: &[u8], prefix: Range<usize>) -> Finding {
+        if !starts_word(&bytes[..prefix.start]) {
+            return NOTHING;
+        }
+        // Ordinary words end here, before they cost the compilation of a pattern.
+        let rest = &bytes[prefix.end..bytes.len().min(prefix.end + LONGEST)];
+        let could_be =
+            rest.get(..SHORTEST).is_some_and(|head| head.iter().all(|&byte| is_token_byte(byte)));
+        if !could_be || !self.prefixes().any(|known| known.as_bytes() == &bytes[prefix.clone()]) {
+            return NOTHING;
+        }
+        let word_end = prefix.end + run_end(rest, 0, is_word_byte);
+        let sample = &rest[..run_end(&rest[..rest.len().min(64)], 0, is_token_byte)];
+        if value::is_prose(sample) {
+            return Finding::NothingBefore(word_end);
+        }
+        let Some(body) = self.regex().and_then(|regex| regex.find(rest)) else {
+            return Finding::NothingBefore(word_end);
+        };
+        let span = prefix.start..prefix.end + body.end();
+        let runs_on = rest.get(body.end()).is_some_and(u8::is_ascii_alphanumeric);
+        if runs_on || value::is_placeholder(body.as_bytes()) || value::is_public(bytes, &span) {
+            return Finding::NothingBefore(span.end.max(word_end));
+        }
+        Finding::Secret(self.name, span)
+    }
+
+    fn regex(&self) -> Option<&Regex> {
+        let compile = || RegexBuilder::new(&format!("^{}", self.pattern)).unicode(false).build();
+        self.regex.get_or_init(|| compile().ok()).as_ref()
+    }
+}
+
+/// Whether a token can start after this text, and not in the middle of a name or of encoded data.
+fn starts_word(before: &[u8]) -> bool {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    match before {
+        [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', b'2' | b'3', _] | [.., b':', b'-'] => true,
+        [.., b'+' | b'/'] => before.iter().rev().take(40).take_while(|b| is_base64(b)).count() < 40,
+        [.., last] => !is_word_byte(*last),
+        [] => true,
+    }
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn is_token_byte(byte: u8) -> bool {
+    is_word_byte(byte) || matches!(byte, b'.' | b'+' | b'/' | b'=')
+}

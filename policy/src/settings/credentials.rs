@@ -1,0 +1,178 @@
+//! Finds the credentials in a settings file and takes them out.
+//!
+//! A wrong guess here costs the tool one setting, not the file, so the rules are broader than those
+//! that withhold a file: whatever a key such as `password` holds is a credential.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::{Format, Item, Kind, lines};
+use crate::content::{self, contains, is_blank, run_end};
+
+/// The file with every item that holds a credential rewritten at its own length.
+pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
+    let secrets = content::secret_spans(bytes);
+    let mut stripped = bytes.to_vec();
+    for item in items {
+        let Range { start, end } = item.span;
+        let text = &bytes[start..end];
+        let mut cuts = url_credentials(text);
+        if item.key.to_ascii_lowercase().ends_with(b"proxy") {
+            cuts.extend(bare_proxy_credentials(text, item.value()));
+        }
+        if format == Format::Plain {
+            cuts.extend(inline_credentials(text));
+        }
+        let mut cuts = content::merged(cuts);
+        let others: Vec<_> = secrets[secrets.partition_point(|secret| secret.end <= start)..]
+            .iter()
+            .take_while(|secret| secret.start < end)
+            .map(|secret| secret.start.max(start) - start..secret.end.min(end) - start)
+            .filter(|secret| {
+                let cut = cuts.get(cuts.partition_point(|cut| cut.end < secret.end));
+                cut.is_none_or(|cut| cut.start > secret.start)
+            })
+            .collect();
+
+        // Without a header, or a line that opens a bracket, the lines after it would change meaning.
+        let must_stay = item.kind == Kind::Header || format == Format::Plain && !is_balanced(text);
+        let blank = is_credential(format, item, &cuts) || !others.is_empty() && !must_stay;
+        cuts.extend(others);
+        if blank || !cuts.is_empty() {
+            let mut kept = if blank { b"#".to_vec() } else { without(text, cuts) };
+            kept.resize(text.len(), b' ');
+            stripped[start..end].copy_from_slice(&kept);
+        }
+    }
+    stripped
+}
+
+/// Whether the whole item has to go.
+fn is_credential(format: Format, item: &Item, cuts: &[Range<usize>]) -> bool {
+    match item.kind {
+        Kind::Header => false,
+        Kind::Comment => {
+            let text = item.value();
+            let line = &text[run_end(text, 0, |byte| b"#; \t".contains(&byte))..];
+            let format = if format == Format::Npmrc { format } else { Format::Plain };
+            let (key, value) = lines::split(format, line);
+            let is_assignment = line.iter().any(|byte| b"=:".contains(byte));
+            !cuts.is_empty() || is_assignment && holds_credential(format, key, value)
+        }
+        Kind::Entry => {
+            // Quotes and continuations can hide from the text what is plain in git's reading of it.
+            let is_hidden = format == Format::GitConfig
+                && (url_credentials(item.value()).len() > cuts.len()
+                    || cuts.is_empty() && !content::secret_spans(item.value()).is_empty());
+            is_hidden || holds_credential(format, &item.key, item.value())
+        }
+    }
+}
+
+fn holds_credential(format: Format, key: &[u8], value: &[u8]) -> bool {
+    if matches!(value, b"" | b"true" | b"false" | b"null") || is_reference(value) {
+        return false;
+    }
+    let is_client_key = format == Format::Npmrc && (key == b"key" || key.ends_with(b":key"));
+    is_client_key || is_credential_key(key) || has_inline_password(value)
+}
+
+pub(super) fn is_credential_key(key: &[u8]) -> bool {
+    const ENDINGS: &str = "token password passwd passphrase secret _auth authident apikey api_key \
+        api-key secret_key secret-key access_key private_key _pass -pass smtppass extraheader";
+    let key = key.strip_suffix(b"[]").unwrap_or(key).to_ascii_lowercase();
+    matches!(&key[..], b"pass" | b"otp") || ENDINGS.split(' ').any(|e| key.ends_with(e.as_bytes()))
+}
+
+/// A helper such as `!echo password=...`, unless it takes the password from somewhere else.
+fn has_inline_password(value: &[u8]) -> bool {
+    memmem::find_iter(value, "password=").any(|at| {
+        let rest = &value[at + "password=".len()..];
+        let first = rest.get(run_end(rest, 0, |byte| b"\"'\\".contains(&byte)));
+        first.is_some_and(|byte| !b"$`".contains(byte))
+    })
+}
+
+/// Whether the value only names a variable, as `${NPM_TOKEN}` does.
+fn is_reference(value: &[u8]) -> bool {
+    let name = match value {
+        [b'$', b'{', name @ .., b'?' | b'-', b'}'] => name.strip_suffix(b":").unwrap_or(name),
+        [b'$', b'{', name @ .., b'}'] => name,
+        [b'$', name @ ..] if !name.iter().any(u8::is_ascii_lowercase) => name,
+        _ => return false,
+    };
+    name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Each `user:password@` or `token@` of a URL. A plain user name, as in `ssh://git@host`, stays.
+fn url_credentials(text: &[u8]) -> Vec<Range<usize>> {
+    let credentials = |at: usize| {
+        let span = content::userinfo(text, at + 3).or_else(|| userinfo_with_slash(text, at + 3))?;
+        let is_name =
+            |name: &[u8]| is_reference(name) || name.len() < 16 && !content::is_random(name);
+        let is_web = text[..at].ends_with(b"http") || text[..at].ends_with(b"https");
+        let mut parts = text[span.clone()].splitn(2, |&byte| byte == b':');
+        let stays = match (parts.next()?, parts.next()) {
+            (user, Some(password)) => is_reference(password) && is_name(user),
+            (user, None) => !is_web || is_name(user),
+        };
+        (!stays).then_some(span.start..span.end + 1)
+    };
+    memmem::find_iter(text, "://").filter_map(credentials).collect()
+}
+
+/// `user:pass/word@`, which no tool can use but anyone can read. A port would be a number.
+fn userinfo_with_slash(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let colon = run_end(text, start, |byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    let port_end = run_end(text, colon + 1, |byte| byte.is_ascii_digit());
+    let at = run_end(text, colon + 1, |byte| byte.is_ascii_graphic() && !b"@:\"$".contains(&byte));
+    let is_port = port_end > colon + 1 && text.get(port_end) == Some(&b'/');
+    (text.get(colon) == Some(&b':') && text.get(at) == Some(&b'@') && !is_port).then_some(start..at)
+}
+
+/// A proxy may be given with no scheme: `user:password@host:3128`.
+fn bare_proxy_credentials(text: &[u8], value: &[u8]) -> Option<Range<usize>> {
+    let at = value.iter().rposition(|&byte| byte == b'@').filter(|_| !contains(value, "://"))?;
+    let start = memmem::find(text, &value[..=at])?;
+    Some(start..start + at + 1)
+}
+
+/// Each `token = "..."` inside `{ }`, with one of the commas next to it.
+fn inline_credentials(text: &[u8]) -> Vec<Range<usize>> {
+    let pair = |lead: usize| {
+        let start = run_end(text, lead + 1, is_blank);
+        let key_end = run_end(text, start, |byte| !b"=:,{ ".contains(&byte));
+        let key = text[start..key_end].strip_suffix(b"\"").unwrap_or(&text[start..key_end]);
+        let open = run_end(text, key_end, |byte| b"=: ".contains(&byte));
+        let quote = *text.get(open).filter(|_| is_credential_key(key))?;
+        let end = match quote {
+            b'"' | b'\'' => text.len().min(run_end(text, open + 1, |byte| byte != quote) + 1),
+            b'$' | b'{' | b'[' => return None,
+            _ => run_end(text, open, |byte| !b",}".contains(&byte)),
+        };
+        let next = run_end(text, end, is_blank);
+        Some(match (text[lead], text.get(next)) {
+            (b',', _) => lead..end,
+            (_, Some(b',')) => start..next + 1,
+            _ => start..end,
+        })
+    };
+    let first = memchr::memchr(b'{', text).unwrap_or(text.len());
+    memchr::memchr2_iter(b'{', b',', text).filter(|&lead| lead >= first).filter_map(pair).collect()
+}
+
+fn is_balanced(text: &[u8]) -> bool {
+    let count = |brackets: &[u8]| text.iter().filter(|byte| brackets.contains(byte)).count();
+    count(b"[{") == count(b"]}")
+}
+
+fn without(text: &[u8], cuts: Vec<Range<usize>>) -> Vec<u8> {
+    let (mut kept, mut at) = (Vec::new(), 0);
+    for cut in content::merged(cuts) {
+        kept.extend(&text[at..cut.start]);
+        at = cut.end;
+    }
+    kept.extend(&text[at..]);
+    kept
+}

@@ -1,0 +1,80 @@
+//! Settings files, which tools cannot do without, served without the credentials in them.
+//!
+//! A file is split into items (headers, entries, comments). [`strip`] rewrites the items that hold
+//! a credential, each at its own length, and [`restore`] finds them again in an edited copy.
+
+mod credentials;
+mod git;
+mod inert;
+mod lines;
+mod restore;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub use git::{git_includes, git_values};
+pub use inert::git_change_is_inert;
+pub use restore::restore;
+
+/// The syntax of a settings file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Npmrc,
+    GitConfig,
+    /// Any other tool's settings, in INI, TOML or YAML.
+    Plain,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Kind {
+    Header,
+    Entry,
+    Comment,
+}
+
+#[derive(Clone, Debug)]
+struct Item {
+    kind: Kind,
+    /// Where it is written, with the blanks after it but not the line break.
+    span: Range<usize>,
+    /// The section it opens or lies in, followed in YAML by the keys above it, a line each.
+    scope: Vec<u8>,
+    key: Vec<u8>,
+    /// An entry's value, or the text of a comment.
+    value: Option<Vec<u8>>,
+}
+
+impl Item {
+    fn value(&self) -> &[u8] {
+        self.value.as_deref().unwrap_or_default()
+    }
+
+    /// What stays the same when a tool writes the item again in its own style.
+    fn meaning(&self) -> (Kind, &[u8], &[u8], &[u8]) {
+        (self.kind, &self.scope, &self.key, self.value())
+    }
+}
+
+/// Longer section names are refused: every item holds a copy of its own.
+const LONGEST_SCOPE: usize = 2048;
+
+fn parse(format: Format, bytes: &[u8]) -> Option<Vec<Item>> {
+    match format {
+        Format::GitConfig => git::parse(bytes).ok(),
+        Format::Npmrc | Format::Plain => Some(lines::parse(format, bytes)),
+    }
+}
+
+/// The file at the same length without its credentials, or `None` if it holds none.
+pub fn strip(format: Format, bytes: &[u8]) -> Option<Vec<u8>> {
+    // Git would refuse a file that does not parse, but anything else can still read it.
+    let items = parse(format, bytes).unwrap_or_else(|| lines::parse(Format::Plain, bytes));
+    let stripped = credentials::remove(format, bytes, &items);
+    (stripped != bytes).then_some(stripped)
+}
+
+fn after_bom(bytes: &[u8]) -> usize {
+    if bytes.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 }
+}

@@ -1,0 +1,178 @@
+//! Puts credentials back into a file that was edited without them.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::{Format, Item, Kind, after_bom, parse, strip};
+use crate::content::{contains, is_line_break, run_end};
+
+/// What the real file should hold after a command, shown [`strip`]'s copy, wrote `edited`.
+///
+/// `None` if a credential would be lost, replaced, or sent somewhere new.
+pub fn restore(format: Format, original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
+    let Some(stripped) = strip(format, original) else { return Some(edited.to_vec()) };
+    if edited == stripped || edited == original {
+        return Some(original.to_vec());
+    }
+    // The last line of a half-written copy could be a URL that stops short of its host's name.
+    let is_unfinished = format != Format::GitConfig && stripped.starts_with(edited);
+    let whole_lines = edited.iter().rposition(|&byte| is_line_break(byte)).map_or(0, |at| at + 1);
+    let edited = if is_unfinished { &edited[..whole_lines] } else { edited };
+
+    let [real, shown, written] = [original, &stripped, edited].map(|bytes| parse(format, bytes));
+    let (real, shown, written) = (real?, shown?, written?);
+    if real.len() != shown.len() {
+        return None;
+    }
+    let mut merge =
+        Merge { format, original, edited, shown: &shown, written: &written, edits: vec![] };
+    let partners = partners(&shown, &written);
+    let mut hidden = Vec::new();
+    for (index, (item, stand_in)) in real.iter().zip(&shown).enumerate() {
+        if original[item.span.clone()] != stripped[item.span.clone()] {
+            merge.put_back(item, stand_in, partners[index], &real[..index])?;
+            hidden.push(item);
+        }
+    }
+    let restored = merge.finish();
+
+    // An unfinished quote or continuation in the edit could have swallowed what was put back.
+    let items = parse(format, &restored)?;
+    let present: HashSet<_> = items.iter().map(Item::meaning).collect();
+    let is_back = |item: &&Item| item.kind == Kind::Comment || present.contains(&item.meaning());
+    hidden.iter().all(is_back).then_some(restored)
+}
+
+/// For each item shown, the one written that means the same; equal items pair up in order.
+fn partners<'a>(shown: &[Item], written: &'a [Item]) -> Vec<Option<&'a Item>> {
+    let mut by_meaning: HashMap<_, Vec<_>> = HashMap::new();
+    for item in written.iter().rev() {
+        by_meaning.entry(item.meaning()).or_default().push(item);
+    }
+    shown.iter().map(|item| by_meaning.get_mut(&item.meaning())?.pop()).collect()
+}
+
+struct Merge<'a> {
+    format: Format,
+    original: &'a [u8],
+    edited: &'a [u8],
+    shown: &'a [Item],
+    written: &'a [Item],
+    /// Ranges of the edited file, and what takes their place.
+    edits: Vec<(Range<usize>, Vec<u8>)>,
+}
+
+impl Merge<'_> {
+    fn put_back(
+        &mut self,
+        item: &Item,
+        stand_in: &Item,
+        partner: Option<&Item>,
+        earlier: &[Item],
+    ) -> Option<()> {
+        let text = &self.original[item.span.clone()];
+        let was_blanked = item.kind == Kind::Entry && stand_in.kind == Kind::Comment;
+        if was_blanked && self.is_redirected(item) {
+            return None;
+        }
+        if item.kind == Kind::Entry {
+            let same_key = |other: &&Item| other.scope == stand_in.scope && other.key == item.key;
+            let mut new = self.new_entries().filter(same_key).peekable();
+            if new.peek().is_some() && (was_blanked || partner.is_none()) {
+                // The command set the key itself, which is a loss unless it knew the value.
+                return new.all(|other| other.value == item.value).then_some(());
+            }
+        }
+        match partner {
+            Some(partner) => self.edits.push((partner.span.clone(), text.to_vec())),
+            None if item.kind == Kind::Header => return None,
+            None if stand_in.kind == Kind::Entry && self.format == Format::GitConfig => {
+                return None;
+            }
+            None => self.insert(text, &stand_in.scope, earlier)?,
+        }
+        Some(())
+    }
+
+    /// Adds a line whose stand-in is gone to its section, and the section if that is gone too.
+    fn insert(&mut self, text: &[u8], scope: &[u8], earlier: &[Item]) -> Option<()> {
+        let newline: &[u8] = if contains(self.edited, "\r\n") { b"\r\n" } else { b"\n" };
+        let opens = |item: &&Item| item.kind == Kind::Header && item.scope == scope;
+        let (at, lines) = if scope.is_empty() {
+            (after_bom(self.edited), [text, newline].concat())
+        } else if let Some(header) = self.written.iter().find(opens) {
+            let rest_of_line = run_end(self.edited, header.span.end, |byte| !is_line_break(byte));
+            (rest_of_line, [newline, text].concat())
+        } else {
+            let header = &self.original[earlier.iter().rfind(opens)?.span.clone()];
+            let is_open =
+                |(_, lines): &(_, Vec<u8>)| lines.starts_with(&[newline, header].concat());
+            let header = if self.edits.iter().any(is_open) { &[][..] } else { header };
+            let lead = if header.is_empty() { &[][..] } else { newline };
+            (self.edited.len(), [lead, header, lead, text, newline].concat())
+        };
+        self.edits.push((at..at, lines));
+        Some(())
+    }
+
+    /// The entries that the command added or changed.
+    fn new_entries(&self) -> impl Iterator<Item = &Item> {
+        let known: HashSet<_> = self.shown.iter().map(Item::meaning).collect();
+        let entries = self.written.iter().filter(|item| item.kind == Kind::Entry);
+        entries.filter(move |item| !known.contains(&item.meaning()))
+    }
+
+    /// Whether the edit names a new server that would be sent this credential.
+    fn is_redirected(&self, credential: &Item) -> bool {
+        const ADDRESSES: [&str; 6] = ["registry", "url", "index", "repository", "server", "host"];
+        let is_beside = |entry: &Item| {
+            let key = entry.key.to_ascii_lowercase();
+            entry.scope == credential.scope && ADDRESSES.iter().any(|word| contains(&key, word))
+        };
+        let is_remote = |entry: &Item| {
+            matches!(&entry.key[..], b"url" | b"pushurl")
+                || matches!(&entry.key[..], b"remote" | b"pushremote")
+                    && entry.value().contains(&b':')
+        };
+        let is_known = |entry: &Item| {
+            self.shown
+                .iter()
+                .any(|old| is_remote(old) && origin(old.value()) == origin(entry.value()))
+        };
+        let mut new = self.new_entries();
+        match (self.format, &credential.scope[..]) {
+            (Format::Npmrc, _) if credential.key.starts_with(b"//") => false,
+            (Format::Npmrc, _) if !credential.key.starts_with(b"_") => false,
+            // Unless its section names a host, git offers these to every remote.
+            (Format::GitConfig, b"http" | b"credential") => {
+                new.any(|entry| is_remote(entry) && !is_known(entry))
+            }
+            _ => new.any(is_beside),
+        }
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        // A stand-in that moved to another section, or that is no longer needed, is dropped.
+        let used: HashSet<_> = self.edits.iter().map(|(range, _)| range.clone()).collect();
+        let unused = self.written.iter().filter(|item| {
+            item.value() == b"#" && item.kind == Kind::Comment && item.span.len() > 4
+        });
+        let unused = unused.filter(|item| !used.contains(&item.span));
+        self.edits.extend(unused.map(|item| (item.span.clone(), Vec::new())));
+
+        self.edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let (mut restored, mut at) = (Vec::new(), 0);
+        for (range, text) in &self.edits {
+            restored.extend(&self.edited[at..range.start.max(at)]);
+            restored.extend(text);
+            at = range.end.max(at);
+        }
+        restored.extend(&self.edited[at..]);
+        restored
+    }
+}
+
+/// The scheme, host and port of a URL.
+fn origin(url: &[u8]) -> Vec<&[u8]> {
+    url.split(|&byte| byte == b'/').take(3).collect()
+}

@@ -9,13 +9,19 @@ mod error;
 #[doc(hidden)]
 pub mod audit;
 #[doc(hidden)]
+pub mod bounded;
+#[doc(hidden)]
 pub mod content;
 #[doc(hidden)]
 pub mod dirs;
 #[doc(hidden)]
+pub mod manifest;
+#[doc(hidden)]
 pub mod package;
 #[doc(hidden)]
 pub mod path;
+#[doc(hidden)]
+pub mod permissions;
 #[doc(hidden)]
 pub mod root;
 #[doc(hidden)]

@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod identity;
 
 use std::io;
 use std::process::ExitCode;

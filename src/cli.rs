@@ -16,12 +16,22 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    Grant(grant::Args),
+    Deny(deny::Args),
+    Revoke(revoke::Args),
+    Grants(grants::Args),
+    Generators(generators::Args),
     Completions(completions::Args),
 }
 
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Grant(args) => args.execute(),
+            Self::Deny(args) => args.execute(),
+            Self::Revoke(args) => args.execute(),
+            Self::Grants(args) => args.execute(),
+            Self::Generators(args) => args.execute(),
             Self::Completions(args) => args.execute(),
         }
     }

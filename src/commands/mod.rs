@@ -1,3 +1,8 @@
 //! One module for each command. Each has an `Args` whose `execute` gives the exit status.
 
 pub mod completions;
+pub mod deny;
+pub mod generators;
+pub mod grant;
+pub mod grants;
+pub mod revoke;

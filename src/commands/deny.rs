@@ -1,0 +1,52 @@
+//! `fusejail deny`
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use fusejail_policy::dirs::Dirs;
+use fusejail_policy::permissions::Permissions;
+use fusejail_policy::root::Root;
+use fusejail_policy::{Access, Package};
+
+use super::grants::{absolute, describe_deny};
+use crate::say;
+
+/// Save a deny: keep runs out of a folder or a file, whatever is granted
+#[derive(clap::Args)]
+pub struct Args {
+    /// Refuse only changes
+    #[arg(long)]
+    write: bool,
+    /// Only for this package, in every version
+    #[arg(long = "for", value_name = "NAME")]
+    package: Option<Package>,
+    /// A folder with all below it, or one file; it need not exist
+    path: PathBuf,
+}
+
+impl Args {
+    pub fn execute(self) -> anyhow::Result<ExitCode> {
+        let dirs = Dirs::from_env()?;
+        let access = if self.write { Access::Write } else { Access::Read };
+        let root = Root::named(&absolute(&self.path, &dirs)?, access)?;
+        let exists = root.path.exists();
+        ensure!(
+            exists || !self.path.as_os_str().as_bytes().contains(&b'*'),
+            "{} is a pattern; name one file, or a folder, which covers all below it",
+            dirs.show(&self.path)
+        );
+        let saved = Permissions::update(&dirs, |edit| Ok(edit.deny(&root, self.package.as_ref())))?;
+
+        say(format_args!("fusejail: denied {}", describe_deny(&saved, &dirs)));
+        if saved.root.access < access {
+            let path = dirs.argument(&root.path);
+            say(format_args!("  reading was denied before; to lift that: fusejail revoke {path}"));
+        }
+        if !exists {
+            say("  nothing is there now; the deny also covers whatever is put there");
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

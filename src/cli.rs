@@ -21,6 +21,11 @@ pub enum Command {
     Revoke(revoke::Args),
     Grants(grants::Args),
     Generators(generators::Args),
+    Runs(runs::Args),
+    Log(log::Args),
+    Verify(verify::Args),
+    Suggest(suggest::Args),
+    Prune(prune::Args),
     Completions(completions::Args),
 }
 
@@ -32,6 +37,11 @@ impl Command {
             Self::Revoke(args) => args.execute(),
             Self::Grants(args) => args.execute(),
             Self::Generators(args) => args.execute(),
+            Self::Runs(args) => args.execute(),
+            Self::Log(args) => args.execute(),
+            Self::Verify(args) => args.execute(),
+            Self::Suggest(args) => args.execute(),
+            Self::Prune(args) => args.execute(),
             Self::Completions(args) => args.execute(),
         }
     }

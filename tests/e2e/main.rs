@@ -5,4 +5,5 @@
 // Public, because the harness is a toolbox: a tool that no test uses today is not dead code.
 pub mod harness;
 
+mod audit_commands;
 mod harness_check;

@@ -1,11 +1,12 @@
 //! Takes the credentials out of a command line before it is logged.
 //!
-//! When in doubt this masks too much. It uses no regular expression, since it runs at start-up.
+//! When in doubt this masks too much.
 
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::content::{merged, secret_spans};
 use crate::text::encode;
 
 const MASK: &[u8] = b"[redacted]";
@@ -13,6 +14,8 @@ const MASK: &[u8] = b"[redacted]";
 /// How much of a command line is kept. Arguments that do not fit are left out whole, since half
 /// a credential might not be recognised.
 const MAX_BYTES: usize = 64 << 10;
+
+const SHORTEST_TOKEN: usize = 16;
 
 /// A name stands for a credential if it holds one of these,
 const PARTS: &[&str] = &["token", "secret", "passw", "passphrase", "credential", "authorization"];
@@ -57,26 +60,34 @@ fn mask_argument(earlier: [&[u8]; 2], text: &[u8]) -> Vec<u8> {
         return MASK.into();
     }
     let mut spans = named_values(text);
-    // Outside a script, the value of `name=value` is all the rest, spaces included.
+    // Outside a script, the value of `name=value` or `name: value` is all the rest, spaces included.
     let is_script = earlier[1].starts_with(b"-") && earlier[1].ends_with(b"c");
     let first_word = text.iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
-    for span in spans.iter_mut().filter(|span| !is_script && span.start <= first_word) {
+    for span in spans.iter_mut().filter(|span| !is_script && span.start <= first_word + 1) {
         span.end = text.len();
     }
     spans.extend(memchr::memmem::find_iter(text, "://").filter_map(|at| user_info(text, at + 3)));
+    if could_hold_token(text) {
+        spans.extend(secret_spans(text));
+    }
     spans.retain(|span| !span.is_empty());
-    spans.sort_unstable_by_key(|span| span.start);
 
     let (mut masked, mut done) = (Vec::new(), 0);
-    for span in spans {
-        if span.start > done {
-            masked.extend_from_slice(&text[done..span.start]);
-            masked.extend_from_slice(MASK);
-        }
-        done = done.max(span.end);
+    for span in merged(spans) {
+        masked.extend_from_slice(&text[done..span.start]);
+        masked.extend_from_slice(MASK);
+        done = span.end;
     }
     masked.extend_from_slice(&text[done..]);
     masked
+}
+
+/// Most command lines cannot, and are spared the time that the content rules take to get ready.
+fn could_hold_token(text: &[u8]) -> bool {
+    // Base64 has capitals, and signs that would split it into short words.
+    let mut words = text.split(|byte| !is_name_byte(*byte));
+    words.any(|word| word.len() >= SHORTEST_TOKEN)
+        || text.len() >= SHORTEST_TOKEN && text.iter().any(u8::is_ascii_uppercase)
 }
 
 /// Whether the two words before `value` say that it is a credential.

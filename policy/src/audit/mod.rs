@@ -9,17 +9,25 @@ mod event;
 mod json;
 mod key;
 mod ledger;
+mod prune;
 mod reader;
 mod record;
 mod repeats;
 mod runs;
+mod suggest;
+#[cfg(test)]
+mod tests;
+mod verify;
 mod writer;
 
 pub use event::{Event, Kind, Op, Outcome, Start};
 pub use json::write_json;
+pub use prune::{Pruned, Retention, Spared, prune};
 pub use reader::Records;
 pub use record::{Header, Record, Rule, Time};
 pub use runs::{Run, State, list, pick};
+pub use suggest::Suggestion;
+pub use verify::{Evidence, Fault, Integrity, LedgerIntegrity};
 pub use writer::Log;
 
 /// The version of the log's and the ledger's format.

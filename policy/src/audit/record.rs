@@ -92,11 +92,15 @@ pub struct Rule {
     #[serde(with = "lossless")]
     pub path: PathBuf,
     pub access: Access,
+    /// The links in the name that the user gave, through [`encode`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
 }
 
 impl From<&Root> for Rule {
     fn from(root: &Root) -> Self {
-        Self { path: root.path.clone(), access: root.access }
+        let links = root.links.iter().map(|link| encode(link).into()).collect();
+        Self { path: root.path.clone(), access: root.access, links }
     }
 }
 

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use super::Event;
 use super::record::Counts;
 
-/// How many distinct events are remembered at once.
-pub const CAPACITY: usize = 200_000;
+/// How many distinct events are remembered at once. Unit tests get to the limit sooner.
+pub const CAPACITY: usize = if cfg!(test) { 2_000 } else { 200_000 };
 
 /// Stands for an event by 64 bits. The hash's key is secret, so a command cannot hide one access
 /// behind another by choosing its names.

@@ -238,3 +238,24 @@ impl Writer {
 fn unwritable(path: &Path, cause: io::Error) -> Error {
     Error::io("write the audit log", path, cause)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::audit::Integrity;
+    use crate::audit::tests::{Home, eventually, read};
+
+    #[test]
+    fn a_write_that_fails_in_the_background_stops_repeats_too() {
+        let home = Home::new();
+        let log = home.start();
+        log.shared.writer.lock().file = File::open(log.dir().join(LOG_FILE)).unwrap();
+        log.record(&read("/a")).unwrap();
+        eventually(|| log.record(&read("/a")).is_err());
+
+        let error = log.record(&read("/b")).unwrap_err().to_string();
+        assert!(error.starts_with("cannot write the audit log"), "{error}");
+        assert!(log.seal(Some(0)).is_err());
+        assert_eq!(home.verify(log.id()), Integrity::Unsealed { records: 1 });
+    }
+}

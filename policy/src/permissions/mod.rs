@@ -21,6 +21,7 @@ use foldhash::HashMap;
 pub use self::edit::{Edit, Revoked};
 pub use self::policy_file::PolicyFile;
 pub use self::store::Stamp;
+pub(crate) use self::syntax::write_path;
 use self::syntax::Source;
 use crate::dirs::Dirs;
 use crate::path::resolve_with;

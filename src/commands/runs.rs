@@ -1,0 +1,89 @@
+//! `fusejail runs`
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use fusejail_policy::audit::{self, Header, Run, State, Time};
+use fusejail_policy::dirs::Dirs;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+/// The table shows this much of a command; `--json` has all of it.
+const COMMAND_WIDTH: usize = 60;
+
+/// List the runs that have a log, newest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print one JSON object for each run
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    /// Given here only when there is no `start` to give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<&'a str>,
+    #[serde(flatten)]
+    start: Option<&'a Header>,
+    time: Time,
+    state: &'static str,
+    status: Option<i32>,
+}
+
+impl Args {
+    pub fn execute(self) -> anyhow::Result<ExitCode> {
+        let dirs = Dirs::from_env()?;
+        let mut runs = audit::list(&dirs)?.peekable();
+        let mut out = BufWriter::new(io::stdout().lock());
+        if runs.peek().is_none() {
+            crate::say("fusejail: there are no runs yet");
+        } else if self.json {
+            runs.try_for_each(|run| write_json(&mut out, &run))?;
+        } else {
+            write_row(&mut out, ["RUN", "STARTED", "STATE", "KIND", "PROJECT", "COMMAND"])?;
+            let zone = TimeZone::system();
+            runs.try_for_each(|run| write_run(&mut out, &run, &dirs, &zone))?;
+        }
+        out.flush()?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn state_name(state: State) -> &'static str {
+    match state {
+        State::Running => "running",
+        State::Sealed(_) => "sealed",
+        State::Unsealed => "unsealed",
+    }
+}
+
+fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
+    let status = if let State::Sealed(status) = run.state { status } else { None };
+    let start = run.start.as_ref().filter(|start| start.run == run.id);
+    let id = start.is_none().then_some(run.id.as_str());
+    let row = Row { run: id, start, time: run.time, state: state_name(run.state), status };
+    audit::write_json(&mut *out, &row)?;
+    writeln!(out)
+}
+
+fn write_run(out: &mut impl Write, run: &Run, dirs: &Dirs, zone: &TimeZone) -> io::Result<()> {
+    let started = zone.to_datetime(run.time.0).strftime("%Y-%m-%d %H:%M").to_string();
+    let state = match run.state {
+        State::Sealed(Some(status)) => format!("exit {status}"),
+        state => state_name(state).into(),
+    };
+    let Some(start) = &run.start else {
+        return write_row(out, [&run.id, &started, &state, "?", "?", "(the log is damaged)"]);
+    };
+    let kind = if start.audit_only { "audit".into() } else { start.kind.to_string() };
+    let project = start.project.as_ref().map_or("-".into(), |project| dirs.show(project));
+    let command = start.command_line();
+    let command = console::truncate_str(&command, COMMAND_WIDTH, "...");
+    write_row(out, [&run.id, &started, &state, &kind, &project, &command])
+}
+
+fn write_row(out: &mut impl Write, cells: [&str; 6]) -> io::Result<()> {
+    let [run, started, state, kind, project, command] = cells;
+    writeln!(out, "{run:22}  {started:16}  {state:8}  {kind:5}  {project:20}  {command}")
+}

@@ -140,3 +140,75 @@ fn shorten(text: &str) -> String {
         None => line,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use serde_json::json;
+
+    use super::*;
+
+    fn install(dir: &Path, json: Value) -> Manifest {
+        fs::create_dir_all(dir).unwrap();
+        fs::write(dir.join("package.json"), format!("\u{feff}{json}")).unwrap();
+        Manifest::read(dir).unwrap().unwrap()
+    }
+
+    #[test]
+    fn reads_requests_as_printable_and_bounded() {
+        let temp = tempfile::tempdir().unwrap();
+        let dirs = Dirs::under(temp.path()).unwrap();
+        let at = |path| dirs.home().join(path);
+        let declared = |access: Value| {
+            let json = json!({ "fusejail": { "access": access, "later": 1 } });
+            install(&at("x"), json).declared(&dirs, &at("code/app"))
+        };
+        let found = declared(json!([
+            { "path": "~/.config/foo", "reason": "presets\n\x1b[2J" },
+            { "path": "../shared/", "access": "write", "reason": "é".repeat(5000) },
+        ]));
+        let [first, second] = found.unwrap().try_into().unwrap();
+        assert_eq!((first.root.path, first.root.access), (at(".config/foo"), Access::Read));
+        assert_eq!(first.reason, r"presets \x1b[2J");
+        assert_eq!((second.root.path, second.root.access), (at("code/shared"), Access::Write));
+        assert_eq!(second.reason, "é".repeat(MAX_REASON) + "...");
+
+        for (access, cause) in [
+            (json!(vec![json!({ "path": "a", "reason": "" }); 21]), "more than 20"),
+            (json!([{ "path": "a".repeat(2000), "reason": "" }]), "1 to 1024"),
+            (json!([{ "path": "a" }]), "missing field `reason`"),
+            (json!([{ "path": "a", "access": "\x1b", "reason": "" }]), r"`\x1b`"),
+        ] {
+            let message = declared(access).unwrap_err().to_string();
+            assert!(message.contains("~/x/package.json") && message.contains(cause), "{message}");
+        }
+        assert_eq!(install(&at("y"), json!({})).declared(&dirs, &at("app")).unwrap(), []);
+    }
+
+    #[test]
+    fn a_bundled_package_is_not_the_one_in_the_registry() {
+        let temp = tempfile::tempdir().unwrap();
+        let outer = temp.path().join("node_modules/outer");
+        let inner = || install(&outer.join("node_modules/x"), json!({ "name": "x" })).package;
+        install(&outer, json!({ "name": "outer", "dependencies": { "x": "^1" } }));
+        assert_eq!(inner().name(), "x");
+        install(&outer, json!({ "name": "outer", "bundleDependencies": ["x"] }));
+        assert!(inner().name().ends_with("/outer/node_modules/x"));
+    }
+
+    #[test]
+    fn refuses_a_fifo_a_huge_file_and_deep_nesting() {
+        let temp = tempfile::tempdir().unwrap();
+        let file = temp.path().join("package.json");
+        let message = || Manifest::read(temp.path()).unwrap_err().to_string();
+        assert!(Manifest::read(temp.path()).unwrap().is_none());
+        fs::write(&file, " ".repeat(2 << 20)).unwrap();
+        assert!(message().contains("limit of 1 MiB"));
+        fs::write(&file, format!("{{\"a\":{}", "[".repeat(100_000))).unwrap();
+        assert!(message().contains("recursion limit"));
+        fs::remove_file(&file).unwrap();
+        assert!(std::process::Command::new("mkfifo").arg(&file).status().unwrap().success());
+        assert!(message().contains("not a regular file"));
+    }
+}

@@ -7,3 +7,4 @@ pub mod harness;
 
 mod audit_commands;
 mod harness_check;
+mod permissions;

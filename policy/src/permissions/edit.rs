@@ -15,7 +15,7 @@ use crate::{Package, Result};
 pub struct Edit {
     document: Document,
     /// Entry for entry, what `document` says.
-    lists: Lists,
+    pub(super) lists: Lists,
 }
 
 /// The rules that a revoke removed.

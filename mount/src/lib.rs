@@ -1,1 +1,3 @@
-//! The FUSE filesystem of fusejail.
+//! The FUSE filesystem of fusejail. It asks the policy about every access, and holds no rule.
+
+pub mod store;

@@ -15,6 +15,10 @@ pub mod content;
 #[doc(hidden)]
 pub mod dirs;
 #[doc(hidden)]
+pub mod disk;
+#[doc(hidden)]
+pub mod engine;
+#[doc(hidden)]
 pub mod manifest;
 #[doc(hidden)]
 pub mod package;
@@ -23,7 +27,11 @@ pub mod path;
 #[doc(hidden)]
 pub mod permissions;
 #[doc(hidden)]
+pub mod repository;
+#[doc(hidden)]
 pub mod root;
+#[doc(hidden)]
+pub mod session;
 #[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]

@@ -1,0 +1,87 @@
+//! Saying why something was refused, and what would allow it.
+
+use std::path::{Path, PathBuf};
+
+use super::tree::Mark;
+use super::{Policy, Reason};
+use crate::Access;
+
+impl Reason {
+    /// What the path is, to follow "it is".
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::OwnFiles => "one of fusejail's own files, or holds them",
+            Self::Credentials => "a credential location",
+            Self::SecretName => "a secret by name",
+            Self::SecretContent => "a file with a secret in it",
+            Self::RunsLater => "code that runs later",
+            Self::Pinned => "a root, or on the way to a protected path, and may not lead elsewhere",
+            Self::SavedDeny => "under a saved deny",
+            Self::SessionDeny => "denied for this run",
+            Self::SessionGrant => "granted for this run",
+            Self::SavedGrant => "under a saved grant",
+            Self::Project => "in the project",
+            Self::Toolchain => "part of a toolchain",
+            Self::Settings => "a tool's settings",
+            Self::System => "in a system folder",
+            Self::Private => "private to the run",
+            Self::Ancestor => "on the way to a root",
+            Self::Marker => "a marker of an enclosing project",
+            Self::ReadOnly => "read-only",
+            Self::Outside => "outside the project",
+        }
+    }
+}
+
+/// What the user can do to allow an access that was refused.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Remedy {
+    /// The path to grant.
+    pub grant: Option<(PathBuf, Access)>,
+    /// Whether that path must be made first, since only the home folder or more would hold it.
+    pub create_first: bool,
+    /// The file whose protection to lift.
+    pub unprotect: Option<PathBuf>,
+    /// The saved deny to take back.
+    pub revoke: Option<PathBuf>,
+}
+
+impl Policy {
+    pub fn remedy(&self, path: &Path, access: Access, rule: super::Rule) -> Remedy {
+        let mut remedy = Remedy::default();
+        match rule.reason {
+            Reason::OwnFiles
+            | Reason::Credentials
+            | Reason::Pinned
+            | Reason::SessionDeny
+            | Reason::System => {
+                return remedy;
+            }
+            Reason::SavedDeny => return Remedy { revoke: Some(rule.root(path)), ..remedy },
+            Reason::SecretName | Reason::SecretContent | Reason::RunsLater => {
+                remedy.unprotect = Some(path.to_owned());
+            }
+            _ => {}
+        }
+        let at = self.locate(path);
+        let marks = [
+            Mark::Project,
+            Mark::SessionWrite,
+            Mark::SavedWrite,
+            Mark::SessionRead,
+            Mark::SavedRead,
+        ];
+        let enough = &marks[..if access == Access::Write { 3 } else { 5 }];
+        if !enough.iter().any(|mark| at.met(*mark).is_some()) {
+            let existing = path.ancestors().find(|folder| folder.symlink_metadata().is_ok());
+            let narrow = existing.filter(|found| {
+                *found == path
+                    || !self.setup.dirs.home().starts_with(found)
+                        && !self.locate(found).has(Mark::Private)
+            });
+            remedy.create_first = narrow.is_none();
+            remedy.grant = Some((narrow.unwrap_or(path).to_owned(), access));
+        }
+        remedy
+    }
+}

@@ -1,0 +1,353 @@
+//! Compiling what the user and the launcher say into the tree of marks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::builtin::{BUILTIN, places};
+use super::fold::{Folding, Volumes};
+use super::tree::{Mark, Node};
+use crate::dirs::Dirs;
+use crate::path::{Resolved, resolve_with};
+use crate::root::{Root, Rules};
+use crate::settings::Format;
+use crate::{Access, Error, Result};
+
+/// How many entries of a credential folder are checked for links to files elsewhere.
+const LINKED_CREDENTIALS: usize = 64;
+
+/// What happens when a file that was there before holds a secret.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Secrets {
+    /// Reading it is refused.
+    #[default]
+    Withhold,
+    /// It is served with the values masked, and cannot be changed.
+    Redact,
+    /// It is served, and the log says so.
+    Allow,
+}
+
+/// All that a policy is made from. Every path in it is resolved.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub dirs: Dirs,
+    pub project: Option<Root>,
+    pub session: Rules,
+    pub saved: Rules,
+    /// Read-only folders and files of programs, in which no name is secret.
+    pub toolchains: Vec<Root>,
+    /// Read-only settings of tools, and how each is served without its credentials.
+    pub settings: Vec<(Root, Option<Format>)>,
+    /// Whether the system folders are readable.
+    pub system: bool,
+    /// Folders that are private to the run, as the home folder's dot-entries then are too.
+    /// `None` where there is no private space.
+    pub private: Option<Vec<PathBuf>>,
+    /// Folders that can be entered though nothing in them is granted: the working folder.
+    pub passages: Vec<PathBuf>,
+    /// More of fusejail's own files, as they were named: a policy file, a mount point.
+    pub own: Vec<PathBuf>,
+    pub unprotected: Vec<PathBuf>,
+    /// What the user was asked about and declined.
+    pub declined: Vec<Root>,
+    pub secrets: Secrets,
+    /// Whether the user can be asked.
+    pub asks: bool,
+    /// Whether refusals are only recorded.
+    pub audit_only: bool,
+    pub folding: Folding,
+}
+
+impl Setup {
+    /// A setup under which nothing is allowed.
+    pub fn new(dirs: Dirs) -> Self {
+        Self {
+            dirs,
+            project: None,
+            session: Rules::default(),
+            saved: Rules::default(),
+            toolchains: Vec::new(),
+            settings: Vec::new(),
+            system: false,
+            private: None,
+            passages: Vec::new(),
+            own: Vec::new(),
+            unprotected: Vec::new(),
+            declined: Vec::new(),
+            secrets: Secrets::default(),
+            asks: false,
+            audit_only: false,
+            folding: Folding::default(),
+        }
+    }
+}
+
+/// A compiled [`Setup`].
+pub struct Policy {
+    pub(super) setup: Setup,
+    pub(super) top: Node,
+    pub(super) volumes: Volumes,
+}
+
+impl Policy {
+    pub fn new(setup: Setup) -> Self {
+        let volumes = Volumes::new(setup.folding);
+        let mut builder = Builder { top: Node::default(), volumes, links: HashMap::default() };
+        builder.protect(&setup);
+        builder.apply_rules(&setup);
+        builder.add_implicit_roots(&setup);
+        if let Some(folders) = &setup.private {
+            builder.add_private_space(&setup, folders);
+        }
+        Self { setup, top: builder.top, volumes: builder.volumes }
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// Refuses a root that no grant could open.
+    pub fn check_root(&self, root: &Root) -> Result<()> {
+        let position = self.locate(&root.path);
+        let what = match () {
+            () if position.met(Mark::Own).is_some() => "one of fusejail's own files",
+            () if position.met(Mark::Credentials).is_some() => "a credential location",
+            () if position.met(Mark::Kernel).is_some() => "part of the run's own /proc or /dev",
+            () => return Ok(()),
+        };
+        let path = self.setup.dirs.show(&root.path);
+        Err(Error::invalid(format!(
+            "{path} is protected: it is {what}, which is never granted; \
+             copy what the command needs to another place"
+        )))
+    }
+
+    /// Refuses a grant of something that is missing, or that would stay protected.
+    pub fn check_grant(&self, root: &Root) -> Result<()> {
+        self.check_root(root)?;
+        let (shown, argument) =
+            (self.setup.dirs.show(&root.path), self.setup.dirs.argument(&root.path));
+        match fs::symlink_metadata(&root.path) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                return Err(Error::invalid(format!(
+                    "{shown} does not exist; create it first, or grant the folder that will hold it"
+                )));
+            }
+            Err(cause) => return Err(Error::io("grant", &root.path, cause)),
+            Ok(_) => {}
+        }
+        match self.protection_of(root) {
+            None => Ok(()),
+            Some(reason) => Err(Error::invalid(format!(
+                "{shown} is protected: it is {}; a grant does not lift that, \
+                 but `--unprotect {argument}` does for one run",
+                reason.describe(),
+            ))),
+        }
+    }
+}
+
+/// [`Policy::check_grant`] under the built-in rules alone.
+pub fn check_grantable(dirs: &Dirs, root: &Root) -> Result<()> {
+    let mut setup = Setup::new(dirs.clone());
+    setup.session.grants.push(root.clone());
+    Policy::new(setup).check_grant(root)
+}
+
+struct Builder {
+    top: Node,
+    volumes: Volumes,
+    /// What each path seen so far links to, as the built-in paths share most of their folders.
+    links: HashMap<PathBuf, Option<PathBuf>>,
+}
+
+impl Builder {
+    fn node(&mut self, path: &Path) -> &mut Node {
+        self.top.reach(path, 0, &self.volumes)
+    }
+
+    /// The node for `path`, with `mark` on it and on all above it.
+    fn trail(&mut self, path: &Path, mark: Mark) -> &mut Node {
+        self.top.reach(path, mark.bit(), &self.volumes).set(mark)
+    }
+
+    fn resolve(&mut self, path: &Path) -> Resolved {
+        let resolved = resolve_with(path, |at| match self.links.get(at) {
+            Some(target) => target.clone(),
+            None => self.links.entry(at.to_owned()).or_insert(fs::read_link(at).ok()).clone(),
+        });
+        resolved.unwrap_or_else(|_| Resolved { path: path.to_owned(), links: Vec::new() })
+    }
+
+    /// Marks a protected path by its name and where that leads, and pins the way there.
+    fn guard(&mut self, name: &Path, mark: Mark) -> PathBuf {
+        let Resolved { path, links } = self.resolve(name);
+        for link in &links {
+            self.trail(link, Mark::Pinned);
+        }
+        if let (false, Some(folder), Some(last)) =
+            (links.is_empty(), name.parent(), name.file_name())
+        {
+            let by_name = self.resolve(folder).path.join(last);
+            self.node(&by_name).set(mark);
+        }
+        // A history linked to /dev/null must not take /dev/null with it.
+        if !path.starts_with("/dev") {
+            self.trail(&path, Mark::Pinned).set(mark);
+        }
+        path
+    }
+
+    fn protect(&mut self, setup: &Setup) {
+        let dirs = &setup.dirs;
+        let usual = [".config/fusejail", ".local/state/fusejail"].map(|own| dirs.home().join(own));
+        let chosen = [dirs.config().to_owned(), dirs.state().to_owned(), dirs.permissions()];
+        for own in usual.iter().chain(&chosen).chain(&setup.own) {
+            self.guard(own, Mark::Own);
+        }
+        for place in BUILTIN.credentials.iter().flat_map(|written| places(written, dirs)) {
+            let entries = fs::read_dir(self.guard(&place, Mark::Credentials));
+            for entry in entries.into_iter().flatten().flatten().take(LINKED_CREDENTIALS) {
+                if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && entry.path().is_file() {
+                    self.guard(&entry.path(), Mark::Credentials);
+                }
+            }
+        }
+        for place in &BUILTIN.system_credentials {
+            if rustix::fs::access(place, rustix::fs::Access::READ_OK).is_ok() {
+                self.guard(place, Mark::Credentials);
+            }
+        }
+        for place in BUILTIN.runs_later.iter().flat_map(|written| places(written, dirs)) {
+            self.guard(&place, Mark::RunsLater);
+        }
+        if let Some(project) = &setup.project {
+            self.protect_repository(&project.path);
+        }
+        for file in &setup.unprotected {
+            self.node(file).set(Mark::Unprotected);
+        }
+        for kernel in ["/proc", "/dev"] {
+            self.node(Path::new(kernel)).set(Mark::Kernel);
+        }
+    }
+
+    /// Covers a project's repository where links or a `.git` file put it under another name.
+    fn protect_repository(&mut self, project: &Path) {
+        let dot_git = project.join(".git");
+        let git_dir = self.resolve(&crate::repository::git_dir(project).unwrap_or(dot_git.clone()));
+        if git_dir.path != dot_git {
+            self.trail(&git_dir.path, Mark::Pinned).set(Mark::GitDir);
+        }
+        for part in ["hooks", "config"].map(|name| git_dir.path.join(name)) {
+            if part.is_symlink() {
+                self.guard(&part, Mark::RunsLater);
+            }
+        }
+    }
+
+    /// The node of a root, which can be reached by its path and by the name it was given.
+    fn root(&mut self, root: &Root, mark: Mark) -> &mut Node {
+        for link in &root.links {
+            self.trail(link, Mark::Way);
+        }
+        let is_file = fs::symlink_metadata(&root.path).is_ok_and(|found| !found.is_dir());
+        if let (true, Access::Write, Some(folder)) = (is_file, root.access, root.path.parent()) {
+            self.node(folder).set(Mark::SavesBeside);
+        }
+        let node = self.top.reach(&root.path, Mark::Way.bit(), &self.volumes).set(mark);
+        if is_file { node.set(Mark::File) } else { node }
+    }
+
+    fn apply_rules(&mut self, setup: &Setup) {
+        use Mark::*;
+        let pick =
+            |root: &Root, read, write| if root.access == Access::Read { read } else { write };
+        for root in &setup.session.grants {
+            self.root(root, pick(root, SessionRead, SessionWrite));
+        }
+        for root in &setup.saved.grants {
+            self.root(root, pick(root, SavedRead, SavedWrite));
+        }
+        let refusals = [
+            (&setup.saved.denies, SavedDeny, SavedDenyWrite),
+            (&setup.session.denies, SessionDeny, SessionDenyWrite),
+            (&setup.declined, Declined, DeclinedWrite),
+        ];
+        for (roots, all, changes) in refusals {
+            for root in roots {
+                self.node(&root.path).set(pick(root, all, changes));
+            }
+        }
+    }
+
+    fn add_implicit_roots(&mut self, setup: &Setup) {
+        if let Some(project) = &setup.project {
+            self.root(project, Mark::Project);
+            if let Some(parent) = project.path.parent() {
+                self.node(parent).set(Mark::ProjectParent);
+                for missing in parent.ancestors().take_while(|folder| !folder.exists()) {
+                    self.node(missing).set(Mark::ToBeMade);
+                }
+            }
+        }
+        for root in &setup.toolchains {
+            self.root(root, Mark::Toolchain);
+        }
+        for (root, format) in &setup.settings {
+            self.root(root, Mark::Settings).format = *format;
+        }
+        for folder in &setup.passages {
+            self.trail(folder, Mark::Way);
+        }
+        if setup.system {
+            let macos = BUILTIN.macos_system.iter().filter(|_| cfg!(target_os = "macos"));
+            for folder in BUILTIN.system.iter().chain(macos).filter(|folder| folder.exists()) {
+                let Resolved { path, links } = self.resolve(folder);
+                self.root(&Root { path, links, access: Access::Read }, Mark::System);
+            }
+            for kernel in ["/proc", "/dev"] {
+                self.trail(Path::new(kernel), Mark::Way);
+            }
+        }
+        for folder in &BUILTIN.quiet {
+            self.node(folder).set(Mark::Quiet);
+        }
+    }
+
+    fn add_private_space(&mut self, setup: &Setup, folders: &[PathBuf]) {
+        let home = setup.dirs.home();
+        for link in setup.dirs.home_links() {
+            self.trail(link, Mark::Way);
+        }
+        self.trail(home, Mark::Way).set(Mark::Home);
+
+        let granted = setup.project.iter().chain(&setup.session.grants).chain(&setup.saved.grants);
+        let real: Vec<&Path> = granted.map(|root| root.path.as_path()).chain([home]).collect();
+        for folder in folders {
+            self.trail(folder, Mark::Way).set(Mark::Private);
+            // Beside a root in /tmp, a write is refused as it is anywhere else, and not lost.
+            for first in
+                real.iter().filter_map(|root| root.strip_prefix(folder).ok()?.iter().next())
+            {
+                self.node(&folder.join(first)).set(Mark::Closed);
+            }
+        }
+
+        // A dot-folder that is shown as the link it is, for a root in it, stays private.
+        let implicit = setup.toolchains.iter().chain(setup.settings.iter().map(|(root, _)| root));
+        for link in implicit.flat_map(|root| &root.links) {
+            let in_home = link.strip_prefix(home).map(|rest| rest.as_os_str().as_encoded_bytes());
+            if in_home.is_ok_and(|rest| rest.starts_with(b".")) && link.is_dir() {
+                let target = self.resolve(link).path;
+                if !home.starts_with(&target) {
+                    self.node(&target).set(Mark::Private);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! The one decision function, and the layers that depend on the path alone.
+
+use std::io;
+use std::path::Path;
+
+use super::builtin::BUILTIN;
+use super::guard::Guarded;
+use super::position::Position;
+use super::tree::Mark;
+use super::{
+    Effect, Entry, Facts, Intent, Kind, Lower, Permit, Policy, Question, Reason, Verdict, View,
+};
+use crate::Access;
+
+/// One access being judged.
+pub(super) struct Case<'a, 'p> {
+    pub policy: &'a Policy,
+    pub path: &'p Path,
+    pub intent: Intent,
+    pub at: Position<'a>,
+    pub facts: &'a dyn Facts,
+}
+
+impl Policy {
+    /// Judges doing `intent` to `path`, which is absolute and has no link before its last name.
+    pub fn decide<'p>(&self, path: &'p Path, intent: Intent, facts: &dyn Facts) -> Verdict<'p> {
+        let case = Case { policy: self, path, intent, at: self.locate(path), facts };
+        let failed = |error| Verdict::new(Effect::Fail(error), Reason::Outside, case.at.depth);
+        if let Some(depth) = case.at.met(Mark::Own) {
+            return case.hide(Reason::OwnFiles, depth);
+        }
+        if let Some(depth) = case.at.met(Mark::Kernel) {
+            return case.kernel(depth);
+        }
+        let verdict = case.enforce().unwrap_or_else(failed);
+        if self.setup.audit_only { case.unenforced(verdict) } else { verdict }
+    }
+}
+
+impl<'p> Case<'_, 'p> {
+    /// The layers after fusejail's own files, in order of precedence.
+    fn enforce(&self) -> io::Result<Verdict<'p>> {
+        if let Some(depth) = self.at.met(Mark::Credentials) {
+            return Ok(self.hide(Reason::Credentials, depth));
+        }
+        let mut verdict = self.granted().unwrap_or_else(|| self.not_granted());
+        if let Some(refusal) = self.protected_by_name(&verdict)? {
+            return Ok(refusal);
+        }
+        if let Some(refusal) = self.denied(&verdict) {
+            return Ok(refusal);
+        }
+        if let Effect::Allow(permit) = &mut verdict.effect {
+            let Guarded { filter, class, refused } = self.guard_content(permit.view)?;
+            permit.filter = filter;
+            if let Some(reason) = refused {
+                verdict = self.refuse(reason, self.at.depth);
+            }
+            verdict.class = class;
+        }
+        Ok(verdict)
+    }
+
+    /// In audit-only mode the real machine is shown, and a refusal is only noted.
+    fn unenforced(&self, verdict: Verdict<'p>) -> Verdict<'p> {
+        // Even here, nothing may lead fusejail to other files of its own.
+        if verdict.rule.reason == Reason::Pinned && self.at.node.is_some_and(|n| n.holds(Mark::Own))
+        {
+            return verdict;
+        }
+        let would_deny = matches!(verdict.effect, Effect::Hide | Effect::Refuse | Effect::Ask(_));
+        let effect = Effect::Allow(Permit::new(self.path, self.intent, View::Host));
+        Verdict { effect, would_deny, ..verdict }
+    }
+
+    fn kernel(&self, depth: usize) -> Verdict<'p> {
+        if self.at.has(Mark::Kernel) && self.at.has(Mark::Way) && self.only_looks() {
+            return self.allow(View::Way, Reason::System, depth);
+        }
+        let effect = if self.intent.changes() { Effect::Refuse } else { Effect::Hide };
+        Verdict::new(effect, Reason::System, depth).probing(true)
+    }
+
+    fn denied(&self, otherwise: &Verdict) -> Option<Verdict<'p>> {
+        let layers = [
+            (Mark::SavedDeny, Mark::SavedDenyWrite, Reason::SavedDeny),
+            (Mark::SessionDeny, Mark::SessionDenyWrite, Reason::SessionDeny),
+        ];
+        let in_root = otherwise.permit().is_some()
+            && matches!(
+                otherwise.rule.reason,
+                Reason::Project | Reason::SessionGrant | Reason::SavedGrant
+            );
+        layers.into_iter().find_map(|(all, changes, reason)| {
+            let depth =
+                self.at.met(all).or(self.at.met(changes).filter(|_| self.intent.changes()))?;
+            match self.intent {
+                // As with a secret, hiding it would make git stage its deletion.
+                Intent::Lookup if in_root && depth == self.at.depth => None,
+                _ if in_root => Some(self.refuse(reason, depth)),
+                _ => Some(self.hide(reason, depth)),
+            }
+        })
+    }
+
+    /// Grants, then the implicit roots, then private space.
+    fn granted(&self) -> Option<Verdict<'p>> {
+        let first = |layers: &[(Mark, Reason)]| {
+            layers.iter().find_map(|(mark, reason)| Some((*reason, self.at.met(*mark)?)))
+        };
+        let read = first(&[
+            (Mark::SessionRead, Reason::SessionGrant),
+            (Mark::SavedRead, Reason::SavedGrant),
+        ]);
+        let write = first(&[
+            (Mark::SessionWrite, Reason::SessionGrant),
+            (Mark::SavedWrite, Reason::SavedGrant),
+            (Mark::Project, Reason::Project),
+        ]);
+        let implicit = first(&[
+            (Mark::Toolchain, Reason::Toolchain),
+            (Mark::Settings, Reason::Settings),
+            (Mark::System, Reason::System),
+        ]);
+        let on_host = |(reason, depth)| self.allow(View::Host, reason, depth);
+
+        if let Some(write) = write {
+            return Some(on_host(read.filter(|_| !self.intent.changes()).unwrap_or(write)));
+        }
+        if self.at.has(Mark::ToBeMade) && self.intent == Intent::Create(Kind::Folder) {
+            return Some(on_host((Reason::Project, self.at.depth)));
+        }
+        if let (Some(depth), None) = (self.at.private, implicit) {
+            let granted = [Mark::SessionRead, Mark::SavedRead].map(|mark| self.at.met(mark));
+            match granted.into_iter().flatten().min() {
+                None => return Some(self.private(depth)),
+                Some(grant) if grant < depth || grant == depth && !self.at.has(Mark::File) => {
+                    let (reason, depth) =
+                        read.filter(|_| !self.intent.changes()).unwrap_or((Reason::Private, depth));
+                    return Some(self.allow(View::Scratch(Lower::Readable), reason, depth));
+                }
+                Some(_) => {}
+            }
+        }
+        if self.is_temporary_sibling() {
+            return Some(self.allow(View::Scratch(Lower::Nothing), Reason::Private, self.at.depth));
+        }
+        read.or(implicit).filter(|_| !self.intent.changes()).map(on_host)
+    }
+
+    fn private(&self, depth: usize) -> Verdict<'p> {
+        if self.at.has(Mark::Way) {
+            return match self.intent {
+                Intent::Delete | Intent::Replace(_) => self.refuse(Reason::Ancestor, self.at.depth),
+                _ => self.allow(View::Scratch(Lower::Way), Reason::Private, depth),
+            };
+        }
+        // Note what private space covers up, since that may be why a command fails.
+        let view = View::Scratch(Lower::Nothing);
+        if self.intent == Intent::Lookup
+            && self.at.parent_has(Mark::Way)
+            && self.on_host().is_some()
+            && matches!(self.entry(view), Ok(None))
+        {
+            let reason = if self.is_marker() { Reason::Marker } else { Reason::Private };
+            return Verdict::new(Effect::Hide, reason, self.at.depth).probing(true);
+        }
+        self.allow(view, Reason::Private, depth)
+    }
+
+    /// A new file beside one that is granted for writing may be the means of saving that one.
+    fn is_temporary_sibling(&self) -> bool {
+        self.at.parent_has(Mark::SavesBeside)
+            && self.policy.setup.private.is_some()
+            && self.at.node.is_none()
+            && self.intent.puts().is_none_or(|kind| kind == Kind::File)
+            && self.on_host().is_none()
+    }
+
+    /// The last layer: the way down to the roots, and then a question or a refusal.
+    fn not_granted(&self) -> Verdict<'p> {
+        let at = &self.at;
+        if at.has(Mark::Way) && self.only_looks() {
+            return self.allow(View::Way, Reason::Ancestor, at.depth);
+        }
+        let is_optional = || self.path.iter().any(|name| BUILTIN.optional_writes.contains(name));
+        if let Some(depth) =
+            [Mark::Toolchain, Mark::Settings, Mark::System].iter().find_map(|m| at.met(*m))
+        {
+            return self.refuse(Reason::ReadOnly, depth).probing(is_optional());
+        }
+        let readable = at.met(Mark::SessionRead).or(at.met(Mark::SavedRead));
+        let mut refusal = match readable {
+            Some(depth) => self.refuse(Reason::ReadOnly, depth).probing(is_optional()),
+            None => self.hide(Reason::Outside, at.depth),
+        };
+        if refusal.probe {
+            return refusal;
+        }
+        if readable.is_none() && (self.is_marker() || at.met(Mark::Quiet).is_some()) {
+            if self.is_marker() && !self.intent.changes() {
+                refusal.rule.reason = Reason::Marker;
+            }
+            return refusal.probing(!self.intent.changes());
+        }
+        let declined = at.met(Mark::Declined).is_some()
+            || self.intent.changes() && at.met(Mark::DeclinedWrite).is_some();
+        match self.intent {
+            _ if declined || !self.policy.setup.asks => refusal,
+            Intent::Lookup => self.allow(View::Outline, Reason::Outside, at.depth),
+            _ => Verdict { effect: Effect::Ask(self.question()), ..refusal },
+        }
+    }
+
+    /// Asks about a whole folder, so that its other files need no question, unless it holds a root.
+    fn question(&self) -> Question {
+        let folder = self.path.parent().filter(|_| {
+            self.intent != Intent::List
+                && !self.at.parent_has(Mark::Way)
+                && !self.at.has(Mark::File)
+        });
+        let is_root = [Mark::SessionRead, Mark::SavedRead].iter().any(|mark| self.at.has(*mark));
+        let scope = folder.filter(|_| !is_root).unwrap_or(self.path).to_owned();
+        Question { wanted: self.path.to_owned(), scope, access: self.intent.access() }
+    }
+
+    fn is_marker(&self) -> bool {
+        self.at.parent_has(Mark::Way) && BUILTIN.markers.contains(self.name())
+    }
+
+    fn only_looks(&self) -> bool {
+        matches!(self.intent, Intent::Lookup | Intent::List)
+    }
+
+    pub fn name(&self) -> &'p std::ffi::OsStr {
+        self.path.file_name().unwrap_or_default()
+    }
+
+    pub fn entry(&self, view: View) -> io::Result<Option<Entry>> {
+        self.facts.entry(&Permit::new(self.path, Intent::Lookup, view))
+    }
+
+    /// What the host has here, where not knowing is as good as nothing.
+    fn on_host(&self) -> Option<Entry> {
+        self.entry(View::Host).ok().flatten()
+    }
+
+    fn allow(&self, view: View, reason: Reason, depth: usize) -> Verdict<'p> {
+        Verdict::new(Effect::Allow(Permit::new(self.path, self.intent, view)), reason, depth)
+    }
+
+    pub fn refuse(&self, reason: Reason, depth: usize) -> Verdict<'p> {
+        Verdict::new(Effect::Refuse, reason, depth)
+    }
+
+    /// Refuses a read as if nothing were there, and a change openly.
+    pub fn hide(&self, reason: Reason, depth: usize) -> Verdict<'p> {
+        if self.intent.access() == Access::Write {
+            return self.refuse(reason, depth);
+        }
+        Verdict::new(Effect::Hide, reason, depth).probing(self.on_host().is_none())
+    }
+}

@@ -1,0 +1,101 @@
+//! Matching names as a volume does that ignores case or Unicode form.
+//!
+//! The volume is consulted only when two different spellings fold to the same name, which is rare.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use caseless::Caseless;
+use foldhash::HashSet;
+use parking_lot::Mutex;
+use unicode_normalization::UnicodeNormalization;
+
+/// The most folders whose folding is remembered.
+const REMEMBERED: usize = 4096;
+
+/// Which folders treat differently spelled names as one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Folding {
+    /// Those whose volume is seen to.
+    #[default]
+    AsVolume,
+    /// All of them.
+    Always,
+}
+
+/// The name without case, in one Unicode form, less the joiners and marks that volumes skip.
+pub(super) fn fold(name: &OsStr) -> Cow<'_, OsStr> {
+    if name.is_ascii() && !name.as_bytes().iter().any(u8::is_ascii_uppercase) {
+        return Cow::Borrowed(name);
+    }
+    let Some(text) = name.to_str().filter(|text| !text.is_ascii()) else {
+        return Cow::Owned(name.to_ascii_lowercase());
+    };
+    let kept = text.chars().filter(|c| {
+        !matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
+            && !matches!(c, '\u{ad}' | '\u{34f}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+    });
+    Cow::Owned(kept.nfd().default_case_fold().nfd().collect::<String>().into())
+}
+
+pub(super) struct Volumes {
+    folding: Folding,
+    known_to_fold: Mutex<HashSet<PathBuf>>,
+}
+
+impl Volumes {
+    pub fn new(folding: Folding) -> Self {
+        Self { folding, known_to_fold: Mutex::default() }
+    }
+
+    /// Whether `folder` takes `one` and `other`, which fold alike, for the same name.
+    pub fn confuses(&self, folder: &Path, one: &OsStr, other: &OsStr) -> bool {
+        // Even the case-sensitive volumes of macOS ignore the Unicode form.
+        let same_letters = |(a, b): (&str, &str)| a.nfd().eq(b.nfd());
+        if self.folding == Folding::Always
+            || cfg!(target_os = "macos")
+                && one.to_str().zip(other.to_str()).is_some_and(same_letters)
+            || self.known_to_fold.lock().contains(folder)
+        {
+            return true;
+        }
+        let folds = folder.ancestors().find_map(ignores_case).unwrap_or(false);
+        if folds {
+            let mut known = self.known_to_fold.lock();
+            if known.len() == REMEMBERED {
+                known.clear();
+            }
+            known.insert(folder.to_owned());
+        }
+        folds || one_file_by_two_names(folder, one, other)
+    }
+}
+
+/// Tries an entry of `folder` in the other case. `None` if it has no entry to try.
+fn ignores_case(folder: &Path) -> Option<bool> {
+    let stamp = |name: &OsStr| {
+        fs::symlink_metadata(folder.join(name)).ok().map(|m| (m.ino(), m.ctime(), m.ctime_nsec()))
+    };
+    fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+        let name = entry.file_name();
+        let flip = |byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { *byte };
+        let flipped = OsString::from_vec(name.as_bytes().iter().map(flip).collect());
+        let before = stamp(&name).filter(|_| flipped != name)?;
+        let folds = one_file_by_two_names(folder, &name, &flipped);
+        // An entry that was renamed or replaced meanwhile proves nothing.
+        (stamp(&name) == Some(before)).then_some(folds)
+    })
+}
+
+/// Whether both names lead somewhere though the folder lists at most one of them.
+fn one_file_by_two_names(folder: &Path, one: &OsStr, other: &OsStr) -> bool {
+    let exists = |name| fs::symlink_metadata(folder.join(name)).is_ok();
+    let is_either = |entry: &fs::DirEntry| entry.file_name() == one || entry.file_name() == other;
+    exists(one)
+        && exists(other)
+        && fs::read_dir(folder).map_or(0, |all| all.flatten().filter(is_either).count()) < 2
+}

@@ -1,0 +1,25 @@
+//! The decision: what may be done to a path, and by which rule.
+//!
+//! A [`Setup`] is compiled into a [`Policy`], a tree of marked paths. [`Policy::decide`] walks a
+//! path down that tree, and applies the layers in order of precedence to what it met.
+
+mod advice;
+mod build;
+mod builtin;
+mod decide;
+mod facts;
+mod fold;
+mod guard;
+mod layout;
+mod moves;
+mod position;
+mod tree;
+mod verdict;
+
+pub use advice::Remedy;
+pub use build::{Policy, Secrets, Setup, check_grantable};
+pub use builtin::is_executed;
+pub use facts::{Entry, Facts, HostFacts, Kind};
+pub use fold::Folding;
+pub use moves::{Arrivals, Move, MoveKind, Refused};
+pub use verdict::{Effect, Filter, Intent, Lower, Permit, Question, Reason, Rule, Verdict, View};

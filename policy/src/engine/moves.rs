@@ -1,0 +1,325 @@
+//! Renames and hard links, which must never add access to what they move.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use rustix::io::Errno;
+
+use super::builtin::{holds_executed, is_executed};
+use super::decide::Case;
+use super::tree::Mark;
+use super::{
+    Effect, Entry, Facts, Filter, Intent, Kind, Permit, Policy, Question, Reason, Rule, Verdict,
+    View,
+};
+use crate::content::SCAN_LIMIT;
+use crate::settings::{self, Format};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoveKind {
+    Rename,
+    HardLink,
+}
+
+/// Leave to rename or link.
+#[derive(Debug)]
+#[must_use]
+pub struct Move<'p> {
+    pub from: Permit<'p>,
+    pub to: Permit<'p>,
+    /// The rules that allowed each end.
+    pub rules: [Rule; 2],
+    pub kind: Kind,
+    /// If set, the target must get exactly this content, in a new file that the command has not
+    /// got open, and the source must then be removed.
+    pub rewrite: Option<Vec<u8>>,
+    pub arrivals: Arrivals,
+    /// In audit-only mode, what would have been refused.
+    pub would_deny: Option<Refused>,
+}
+
+/// What was seen inside a folder that had to be looked through.
+#[derive(Debug, Default)]
+pub struct Arrivals {
+    /// How many entries are not folders.
+    pub files: u64,
+    /// Those that tools will execute, by their new paths.
+    pub executed: Vec<PathBuf>,
+}
+
+/// The access, at either end or inside, for which a move is refused.
+#[derive(Debug)]
+pub struct Refused {
+    pub path: PathBuf,
+    pub intent: Intent,
+    pub rule: Rule,
+    pub probe: bool,
+    pub question: Option<Question>,
+    pub failure: Option<io::Error>,
+}
+
+impl Refused {
+    fn by(verdict: Verdict, path: &Path, intent: Intent) -> Box<Self> {
+        let (question, failure) = match verdict.effect {
+            Effect::Ask(question) => (Some(question), None),
+            Effect::Fail(error) => (None, Some(error)),
+            _ => (None, None),
+        };
+        let (rule, probe) = (verdict.rule, verdict.probe);
+        Box::new(Self { path: path.to_owned(), intent, rule, probe, question, failure })
+    }
+
+    fn because(reason: Reason, path: &Path, intent: Intent) -> Box<Self> {
+        Self::by(Verdict::new(Effect::Refuse, reason, path.iter().count() - 1), path, intent)
+    }
+
+    pub(crate) fn failed(path: &Path) -> impl FnOnce(io::Error) -> Box<Self> {
+        |error| {
+            Self::by(Verdict::new(Effect::Fail(error), Reason::Outside, 0), path, Intent::Lookup)
+        }
+    }
+}
+
+type Judged<T> = Result<T, Box<Refused>>;
+
+impl Policy {
+    /// Judges giving what is at `from` the name `to`.
+    pub fn decide_move<'p>(
+        &self,
+        from: &'p Path,
+        to: &'p Path,
+        how: MoveKind,
+        facts: &dyn Facts,
+    ) -> Judged<Move<'p>> {
+        if let Some(end) = [from, to].into_iter().find(|end| self.holds_own_files(end)) {
+            return Err(Refused::because(Reason::OwnFiles, end, Intent::Write));
+        }
+        let (source, _) = self.require(from, Intent::Lookup, facts)?;
+        let entry = facts.entry(&source).and_then(|entry| entry.ok_or(Errno::NOENT.into()));
+        let kind = entry.map_err(Refused::failed(from))?.kind;
+        let (leaving, arriving) = match how {
+            MoveKind::Rename => (Intent::Delete, Intent::Replace(kind)),
+            MoveKind::HardLink => (Intent::Write, Intent::Create(kind)),
+        };
+        let mut would_deny = None;
+        let mut end = |path, intent| {
+            let verdict = self.decide(path, intent, facts);
+            let allowed = verdict.permit().map(|permit| (permit, verdict.rule));
+            if let (Some(allowed), false) = (allowed, verdict.would_deny) {
+                return Ok(allowed);
+            }
+            let mut refused = Refused::by(verdict, path, intent);
+            if intent == Intent::Write && refused.rule.reason == Reason::ReadOnly {
+                // A tool that cannot link to a file that it can read copies it instead.
+                (refused.probe, refused.question) = (true, None);
+            }
+            let Some(allowed) = allowed else { return Err(refused) };
+            would_deny.get_or_insert(*refused);
+            Ok(allowed)
+        };
+        let (from, left) = end(from, leaving)?;
+        let (to, arrived) = end(to, arriving)?;
+        let arrivals = Arrivals::default();
+        let mut allowed =
+            Move { from, to, rules: [left, arrived], kind, rewrite: None, arrivals, would_deny };
+
+        match self.judge_content(&mut allowed, facts) {
+            Err(refused) if !self.setup.audit_only => Err(refused),
+            Err(refused) => {
+                Ok(Move { would_deny: allowed.would_deny.or(Some(*refused)), ..allowed })
+            }
+            Ok(()) if self.setup.audit_only => Ok(Move { rewrite: None, ..allowed }),
+            Ok(()) => Ok(allowed),
+        }
+    }
+
+    /// Whether `path` is a real folder on the way to fusejail's own files. It stays, in any mode.
+    fn holds_own_files(&self, path: &Path) -> bool {
+        let at = self.locate(path);
+        let writable = [Mark::Project, Mark::SessionWrite, Mark::SavedWrite];
+        at.node.is_some_and(|node| node.holds(Mark::Own))
+            && (self.setup.audit_only || writable.iter().any(|mark| at.met(*mark).is_some()))
+    }
+
+    fn require<'p>(
+        &self,
+        path: &'p Path,
+        intent: Intent,
+        facts: &dyn Facts,
+    ) -> Judged<(Permit<'p>, Rule)> {
+        let verdict = self.decide(path, intent, facts);
+        match verdict.permit() {
+            Some(permit) => Ok((permit, verdict.rule)),
+            None => Err(Refused::by(verdict, path, intent)),
+        }
+    }
+
+    fn judge_content(&self, allowed: &mut Move, facts: &dyn Facts) -> Judged<()> {
+        let Move { from, to, .. } = *allowed;
+        let moved = Moved { from, to: to.path, facts };
+        match allowed.kind {
+            Kind::Folder => self.judge_folder(&moved, &to, &mut allowed.arrivals),
+            Kind::File => {
+                if from.filter.is_some() {
+                    return Err(Refused::because(Reason::SecretContent, from.path, from.intent));
+                }
+                allowed.rewrite = self.rewritten(&from, &to, facts)?;
+                self.judge_reading(from.path, to.path, &moved)
+            }
+            Kind::Link | Kind::Special => Ok(()),
+        }
+    }
+
+    /// Refuses if the file would show more of itself under its new name than under its old one.
+    fn judge_reading(&self, from: &Path, to: &Path, moved: &Moved) -> Judged<()> {
+        let before = self.decide(from, Intent::Read, moved.facts);
+        let shown =
+            |verdict: &Verdict| verdict.permit().filter(|_| !verdict.would_deny).map(|p| p.filter);
+        if shown(&before) == Some(None) {
+            return Ok(());
+        }
+        let after = self.decide(to, Intent::Read, moved);
+        if matches!(after.effect, Effect::Refuse)
+            || after.would_deny
+            || shown(&after).is_some_and(|a| shown(&before) == Some(a))
+        {
+            return Ok(());
+        }
+        match before.effect {
+            Effect::Allow(_) => Err(Refused::because(Reason::SecretContent, from, Intent::Read)),
+            _ => Err(Refused::by(before, from, Intent::Read)),
+        }
+    }
+
+    /// The content for a settings file that is being replaced, if it needs checking or completing.
+    fn rewritten(&self, from: &Permit, to: &Permit, facts: &dyn Facts) -> Judged<Option<Vec<u8>>> {
+        let target = Case {
+            policy: self,
+            path: to.path,
+            intent: to.intent,
+            at: self.locate(to.path),
+            facts,
+        };
+        let failed = || Refused::failed(to.path);
+        let is_config = to.view == View::Host && target.is_old_git_config().map_err(failed())?;
+        let (format, reason) = match to.filter {
+            _ if is_config => (Format::GitConfig, Reason::RunsLater),
+            Some(Filter::Strip(format)) => (format, Reason::SecretContent),
+            _ => return Ok(None),
+        };
+        let original = match target.entry(to.view).map_err(failed())? {
+            Some(_) => target.head(to.view).map_err(failed())?,
+            None => Rc::default(),
+        };
+        let (source, _) = self.require(from.path, Intent::Read, facts)?;
+        let edited = facts.head(&source).map_err(failed())?;
+        let content = settings::restore(format, &original, &edited).filter(|content| {
+            source.filter.is_none()
+                && edited.len() <= SCAN_LIMIT
+                && (!is_config || settings::git_change_is_inert(&original, content).is_ok())
+        });
+        content.map(Some).ok_or_else(|| Refused::because(reason, to.path, Intent::Write))
+    }
+
+    /// Refuses if anything in the folder would change its protection, or could not be put there.
+    fn judge_folder(&self, moved: &Moved, to: &Permit, arrivals: &mut Arrivals) -> Judged<()> {
+        let from = moved.from;
+        let (here, there) = (self.locate(from.path), self.locate(to.path));
+        let stays_private =
+            from.is_private() && to.is_private() && here.node.or(there.node).is_none();
+        let gains_meaning = !there.in_packages && to.path.iter().rev().take(2).any(holds_executed);
+        if stays_private || here.is_like(&there) && !gains_meaning {
+            return Ok(());
+        }
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            let listed = moved.source_of(&folder);
+            let names = moved.facts.names(&Permit::new(&listed, Intent::List, from.view));
+            for name in names.map_err(Refused::failed(&listed))? {
+                let inside = folder.join(name);
+                let (old, new) = (from.path.join(&inside), to.path.join(&inside));
+                let entry = moved.facts.entry(&Permit::new(&old, Intent::Lookup, from.view));
+                let Some(Entry { kind, .. }) = entry.map_err(Refused::failed(&old))? else {
+                    continue;
+                };
+                self.judge_entry(&old, &new, kind, moved)?;
+                if kind == Kind::Folder {
+                    folders.push(inside);
+                } else {
+                    arrivals.files += 1;
+                    arrivals.executed.extend(is_executed(&new).then_some(new));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn judge_entry(&self, old: &Path, new: &Path, kind: Kind, moved: &Moved) -> Judged<()> {
+        let refusal = |verdict: &Verdict| {
+            (verdict.permit().is_none() || verdict.would_deny).then_some(verdict.rule.reason)
+        };
+        let leaving = self.decide(old, Intent::Delete, moved.facts);
+        if let Some(reason) = refusal(&leaving) {
+            // A file may travel with its folder if its name protects it just as well there.
+            let is_marked = |path| self.locate(path).met(Mark::RunsLater).is_some();
+            let by_name =
+                matches!(reason, Reason::SecretName | Reason::SecretContent | Reason::RunsLater);
+            let stays = by_name
+                && !is_marked(old)
+                && !is_marked(new)
+                && self
+                    .locate(old)
+                    .git
+                    .is_none_or(|git| git.depth > moved.from.path.iter().count() - 1)
+                && refusal(&self.decide(new, Intent::Delete, moved)) == Some(reason);
+            if !stays {
+                return Err(Refused::by(leaving, old, Intent::Delete));
+            }
+        } else {
+            let arriving = self.decide(new, Intent::Create(kind), moved);
+            if refusal(&arriving).is_some() {
+                return Err(Refused::by(arriving, new, Intent::Create(kind)));
+            }
+        }
+        if kind == Kind::File { self.judge_reading(old, new, moved) } else { Ok(()) }
+    }
+}
+
+/// The facts as they would be after a move.
+#[derive(Clone, Copy)]
+struct Moved<'a> {
+    from: Permit<'a>,
+    to: &'a Path,
+    facts: &'a dyn Facts,
+}
+
+impl Moved<'_> {
+    fn source_of(&self, inside: &Path) -> PathBuf {
+        self.from.path.iter().chain(inside).collect()
+    }
+
+    fn ask<T>(&self, at: &Permit, question: impl FnOnce(&Permit) -> T) -> T {
+        match at.path.strip_prefix(self.to) {
+            Ok(inside) => {
+                question(&Permit::new(&self.source_of(inside), at.intent, self.from.view))
+            }
+            Err(_) => question(at),
+        }
+    }
+}
+
+impl Facts for Moved<'_> {
+    fn entry(&self, at: &Permit) -> io::Result<Option<Entry>> {
+        self.ask(at, |at| self.facts.entry(at))
+    }
+
+    fn head(&self, at: &Permit) -> io::Result<Rc<[u8]>> {
+        self.ask(at, |at| self.facts.head(at))
+    }
+
+    fn names(&self, at: &Permit) -> io::Result<Vec<OsString>> {
+        self.ask(at, |at| self.facts.names(at))
+    }
+}

@@ -1,0 +1,171 @@
+//! Walking a path down the tree, and gathering all that its names and marks say about it.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::Policy;
+use super::builtin::BUILTIN;
+use super::fold::fold;
+use super::tree::{Mark, Node, steps};
+
+/// Where a path stands. A depth is a number of names from the top.
+pub(super) struct Position<'t> {
+    pub depth: usize,
+    /// The nodes of the path and of its folder, if rules mention them.
+    pub node: Option<&'t Node>,
+    pub parent: Option<&'t Node>,
+    /// The depth at which each inherited mark was first met.
+    met: [Option<usize>; Mark::INHERITED],
+    /// The depth from which the path is private.
+    pub private: Option<usize>,
+    /// Whether it is in a tree of installed packages, where no name is secret.
+    pub in_packages: bool,
+    /// Its place in a repository's folder.
+    pub git: Option<Git>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Git {
+    /// The depth of the repository's folder.
+    pub depth: usize,
+    pub part: GitPart,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum GitPart {
+    /// The `.git` folder or file itself.
+    Top,
+    /// In `modules` or `worktrees`, where any folder may be a repository's.
+    Nested,
+    /// A `refs` in there; its `heads`, `tags` and `remotes` hold only the names of branches.
+    NestedRefs,
+    /// A `hooks` folder.
+    Hooks,
+    InHooks,
+    Config,
+    /// A `commondir` file, which says where the hooks and the config are.
+    Pointer,
+    Inert,
+}
+
+impl Position<'_> {
+    pub fn met(&self, mark: Mark) -> Option<usize> {
+        self.met.get(mark as usize).copied().flatten()
+    }
+
+    /// Whether the path itself has the mark.
+    pub fn has(&self, mark: Mark) -> bool {
+        self.node.is_some_and(|node| node.has(mark))
+    }
+
+    pub fn parent_has(&self, mark: Mark) -> bool {
+        self.parent.is_some_and(|node| node.has(mark))
+    }
+
+    /// Whether it is among programs, where no name or content is secret.
+    pub fn in_programs(&self) -> bool {
+        self.in_packages || self.met(Mark::Toolchain).or(self.met(Mark::System)).is_some()
+    }
+
+    /// Whether each name below this folder is judged as the same name below `other` is.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let traits = |at: &Self| {
+            let git = at.git.map(|git| git.part).filter(|part| *part != GitPart::Inert);
+            (at.met.map(|depth| depth.is_some()), at.private.is_some(), at.in_packages, git)
+        };
+        self.node.is_none()
+            && other.node.is_none()
+            && traits(self) == traits(other)
+            && traits(self).3.is_none()
+    }
+
+    fn take_marks(&mut self, node: &Node, is_last: bool) {
+        if node.has(Mark::Project) || node.has(Mark::Home) {
+            // What is the user's own is not a program's, even in /usr or in a package tree.
+            self.met[Mark::Toolchain as usize] = None;
+            self.met[Mark::System as usize] = None;
+            self.in_packages = false;
+        }
+        let mut marks = node.marks & ((1 << Mark::INHERITED) - 1);
+        if node.has(Mark::File) && !is_last {
+            marks &= !((Mark::LAST_ROOT.bit() << 1) - 1);
+        }
+        while marks != 0 {
+            self.met[marks.trailing_zeros() as usize].get_or_insert(self.depth);
+            marks &= marks - 1;
+        }
+        if node.has(Mark::Private) {
+            self.private = Some(self.depth);
+        } else if node.has(Mark::Closed) || node.has(Mark::Home) {
+            self.private = None;
+        }
+    }
+}
+
+impl Policy {
+    pub(super) fn locate(&self, path: &Path) -> Position<'_> {
+        let mut at = Position {
+            depth: 0,
+            node: Some(&self.top),
+            parent: None,
+            met: [None; Mark::INHERITED],
+            private: None,
+            in_packages: false,
+            git: None,
+        };
+        let mut steps = steps(path).peekable();
+        at.take_marks(&self.top, steps.peek().is_none());
+        while let Some((folder, name)) = steps.next() {
+            at.depth += 1;
+            at.parent = at.node;
+            at.node = at.parent.and_then(|parent| parent.child(folder, name, &self.volumes));
+            if at.parent_has(Mark::Home) && name.as_bytes().starts_with(b".") {
+                at.private.get_or_insert(at.depth);
+            }
+            if let Some(node) = at.node {
+                at.take_marks(node, steps.peek().is_none());
+            }
+            if BUILTIN.package_trees.contains(name) && !at.has(Mark::Project) {
+                let roots = &at.met[..=Mark::LAST_ROOT as usize];
+                at.in_packages |= roots.iter().any(Option::is_some);
+            }
+            at.git = self.step_in_git(&at, folder, name);
+        }
+        at
+    }
+
+    /// Whether `name` passes `test`, as it is spelled or as the volume of `folder` folds it.
+    pub(super) fn is_named(
+        &self,
+        folder: &Path,
+        name: &OsStr,
+        test: impl Fn(&OsStr) -> bool,
+    ) -> bool {
+        test(name) || {
+            let folded = fold(name);
+            folded != name && test(&folded) && self.volumes.confuses(folder, name, &folded)
+        }
+    }
+
+    fn step_in_git(&self, at: &Position, folder: &Path, name: &OsStr) -> Option<Git> {
+        use GitPart::*;
+        let is = |names: &[&str]| self.is_named(folder, name, |n| names.iter().any(|w| n == *w));
+        let Some(Git { depth, part }) = at.git else {
+            let is_top = at.has(Mark::GitDir) || is(&[".git"]);
+            return is_top.then_some(Git { depth: at.depth, part: Top });
+        };
+        let part = match part {
+            Hooks | InHooks => InHooks,
+            NestedRefs if is(&["heads", "tags", "remotes"]) => Inert,
+            Inert => Inert,
+            _ if is(&["hooks"]) => Hooks,
+            _ if is(&["config", "config.worktree"]) => Config,
+            _ if is(&["commondir"]) => Pointer,
+            Top if !is(&["modules", "worktrees"]) => Inert,
+            _ if is(&["refs"]) => NestedRefs,
+            _ => Nested,
+        };
+        Some(Git { depth, part })
+    }
+}

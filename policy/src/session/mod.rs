@@ -1,0 +1,231 @@
+//! One execution: its policy as it stands now, its audit log, and a tally of what happened.
+
+mod tally;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use rustix::io::Errno;
+
+pub use tally::{Denial, Tally};
+
+use crate::audit::{Event, Log, Op, Outcome};
+use crate::engine::{
+    Effect, Facts, Intent, Kind, Move, MoveKind, Permit, Policy, Reason, Refused, Setup, Verdict,
+    View,
+};
+use crate::{Package, Result};
+
+/// Who is making an access.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Actor<'a> {
+    pub program: Option<&'a str>,
+    /// The generator, where it is not the one that the session is for.
+    pub package: Option<&'a str>,
+    /// Whether the caller will put an [`Effect::Ask`] to the user. If not, it is a refusal.
+    pub asks: bool,
+}
+
+pub struct Session {
+    policy: RwLock<Arc<Policy>>,
+    /// Counts the changes of policy, so that an open file can tell when to be judged again.
+    revision: AtomicU64,
+    updating: Mutex<()>,
+    log: Log,
+    package: Option<String>,
+    tally: Mutex<Tally>,
+    /// Why the log could not be written, once that has happened.
+    failure: std::sync::OnceLock<String>,
+}
+
+impl Session {
+    pub fn new(policy: Policy, log: Log, package: Option<&Package>) -> Self {
+        Self {
+            policy: RwLock::new(Arc::new(policy)),
+            revision: AtomicU64::new(0),
+            updating: Mutex::new(()),
+            log,
+            package: package.map(Package::to_string),
+            tally: Mutex::default(),
+            failure: std::sync::OnceLock::new(),
+        }
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        Arc::clone(&self.policy.read())
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Acquire)
+    }
+
+    /// Changes the rules for every later decision.
+    pub fn update(&self, change: impl FnOnce(&mut Setup)) {
+        let _one_at_a_time = self.updating.lock();
+        let mut setup = self.policy().setup().clone();
+        change(&mut setup);
+        *self.policy.write() = Arc::new(Policy::new(setup));
+        self.revision.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// Why access was stopped, if the log could not be written.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
+    }
+
+    pub fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock()
+    }
+
+    /// [`Policy::decide`], recorded. What cannot be recorded is not allowed.
+    pub fn judge<'p>(
+        &self,
+        path: &'p Path,
+        intent: Intent,
+        facts: &dyn Facts,
+        actor: Actor,
+    ) -> Verdict<'p> {
+        let mut verdict = self.policy().decide(path, intent, facts);
+        let result = match &verdict.effect {
+            Effect::Allow(_) if verdict.would_deny => Outcome::WouldDeny,
+            // System folders are mostly bound and so not seen at all; the rest is treated alike.
+            Effect::Allow(_) if verdict.rule.reason == Reason::System => return verdict,
+            Effect::Allow(permit) => outcome_of(permit, intent),
+            Effect::Ask(_) if actor.asks => return verdict,
+            Effect::Fail(_) => return verdict,
+            Effect::Hide | Effect::Refuse | Effect::Ask(_) => Outcome::Denied,
+        };
+        if let Effect::Ask(_) = verdict.effect {
+            verdict.effect = Effect::Refuse;
+        }
+        let is_refusal = matches!(result, Outcome::Denied | Outcome::WouldDeny);
+        let on_host = || facts.entry(&Permit::new(path, Intent::Lookup, View::Host)).ok().flatten();
+        let found = is_refusal.then(on_host).flatten();
+        let folder = matches!(intent, Intent::List | Intent::Create(Kind::Folder))
+            || found.is_some_and(|entry| entry.kind == Kind::Folder);
+        let event = Event {
+            class: verdict.class.map(|class| class.as_str()),
+            probe: verdict.probe,
+            folder,
+            ..self.event(op_of(intent), path, result, verdict.rule.reason.id(), actor)
+        };
+        if is_refusal && (found.is_some() || !verdict.probe) {
+            let denial = Denial { intent, rule: verdict.rule, probe: verdict.probe, folder };
+            self.tally().refused(path, denial);
+        }
+        if let Err(error) = self.write(&event) {
+            verdict.effect = Effect::Fail(error);
+        }
+        verdict
+    }
+
+    /// [`Policy::decide_move`], recorded.
+    pub fn judge_move<'p>(
+        &self,
+        from: &'p Path,
+        to: &'p Path,
+        how: MoveKind,
+        facts: &dyn Facts,
+        actor: Actor,
+    ) -> Result<Move<'p>, Box<Refused>> {
+        let allowed = match self.policy().decide_move(from, to, how, facts) {
+            Ok(allowed) => allowed,
+            Err(mut refused) => {
+                refused.question.take_if(|_| !actor.asks);
+                if refused.question.is_none() && refused.failure.is_none() {
+                    refused.failure = self.note_refusal(&refused, Outcome::Denied, actor).err();
+                }
+                return Err(refused);
+            }
+        };
+        let leaving = if how == MoveKind::Rename { Intent::Delete } else { Intent::Read };
+        let ends = [(allowed.from, leaving), (allowed.to, Intent::Create(allowed.kind))];
+        let noted = ends.iter().zip(allowed.rules).try_for_each(|((permit, intent), rule)| {
+            let is_refused = matches!(rule.reason, Reason::Outside | Reason::ReadOnly);
+            let result = if is_refused { Outcome::WouldDeny } else { outcome_of(permit, *intent) };
+            let event = self.event(op_of(*intent), permit.path(), result, rule.reason.id(), actor);
+            let probe = is_refused && *intent == Intent::Read;
+            self.write(&Event { folder: allowed.kind == Kind::Folder, probe, ..event })
+        });
+        let would_deny = allowed.would_deny.as_ref();
+        noted
+            .and_then(|()| {
+                would_deny.map_or(Ok(()), |r| self.note_refusal(r, Outcome::WouldDeny, actor))
+            })
+            .map_err(Refused::failed(to))?;
+        Ok(allowed)
+    }
+
+    fn note_refusal(&self, refused: &Refused, result: Outcome, actor: Actor) -> io::Result<()> {
+        let Refused { ref path, intent, rule, probe, .. } = *refused;
+        self.tally().refused(path, Denial { intent, rule, probe, folder: false });
+        self.write(&Event {
+            probe,
+            ..self.event(op_of(intent), path, result, rule.reason.id(), actor)
+        })
+    }
+
+    /// Records something other than a judged access: an answer, an admission, a search.
+    pub fn record(
+        &self,
+        op: Op,
+        path: &Path,
+        result: Outcome,
+        reason: &str,
+        actor: Actor,
+    ) -> Result<()> {
+        self.log.record(&self.event(op, path, result, reason, actor))
+    }
+
+    fn event<'a>(
+        &'a self,
+        op: Op,
+        path: &'a Path,
+        result: Outcome,
+        reason: &'a str,
+        actor: Actor<'a>,
+    ) -> Event<'a> {
+        let (program, package) = (actor.program, actor.package.or(self.package.as_deref()));
+        Event {
+            op,
+            path,
+            result,
+            reason,
+            class: None,
+            program,
+            package,
+            probe: false,
+            folder: false,
+        }
+    }
+
+    fn write(&self, event: &Event) -> io::Result<()> {
+        self.log.record(event).map_err(|error| {
+            self.failure.get_or_init(|| error.to_string());
+            Errno::IO.into()
+        })
+    }
+}
+
+fn outcome_of(permit: &Permit, intent: Intent) -> Outcome {
+    if permit.is_private() && intent.changes() { Outcome::Discarded } else { Outcome::Allowed }
+}
+
+/// What the log and the summary call an intent.
+pub fn op_of(intent: Intent) -> Op {
+    match intent {
+        Intent::Lookup => Op::Lookup,
+        Intent::List => Op::List,
+        Intent::Read => Op::Read,
+        Intent::Create(_) => Op::Create,
+        Intent::Write | Intent::Attributes | Intent::Replace(_) => Op::Write,
+        Intent::Delete => Op::Delete,
+    }
+}

@@ -137,6 +137,8 @@ fn a_bad_file_is_named_with_line_and_cause_and_never_overwritten() {
         (rule("path = '/a'\nacess = 'read'"), "line 4", "unknown field `acess`"),
         (rule("path = '/a'\naccess = 'rw'"), "line 4", "`read` or `write`"),
         (rule("path = '/a'\nfor = 'x@latest'"), "line 4", "x@9"),
+        (rule("path =\u{a0}'/a'"), "line 3", "no-break"),
+        (rule("path = “/a”"), "line 3", "curly quotes"),
         (rule("access = 'read'"), "line 2", "missing field `path`"),
         (rule("path = '$HOME/a'"), "line 3", "must start with / or ~/"),
         (rule("path = '~/*.pem'"), "line 3", "pattern"),

@@ -62,12 +62,15 @@ impl<'a> Source<'a> {
         if self.content.len() as u64 > MAX_MIB << 20 {
             return Err(self.error(0, format!("the file would pass the limit of {MAX_MIB} MiB")));
         }
-        let located = |error: toml::de::Error| {
-            self.error(error.span().map_or(0, |span| span.start), error.message())
-        };
-        let table = DeTable::parse(self.text()?).map_err(located)?;
+        let text = self.text()?;
+        let table = DeTable::parse(text).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            self.error(at, format!("{}{}", error.message(), lookalike_hint(text, at)))
+        })?;
         self.check_version(table.get_ref())?;
-        let file = File::deserialize(Deserializer::from(table)).map_err(located)?;
+        let file = File::deserialize(Deserializer::from(table)).map_err(|error| {
+            self.error(error.span().map_or(0, |span| span.start), error.message())
+        })?;
 
         let rules = |list: &[Rule]| list.iter().map(|rule| self.rule(rule)).collect::<Result<_>>();
         let packages = |list: &[Generator]| {
@@ -101,7 +104,9 @@ impl<'a> Source<'a> {
     fn check_version(&self, table: &DeTable) -> Result<()> {
         let fix = format!("the file must start with `version = {VERSION}`");
         let Some(version) = table.get("version") else {
-            return if table.is_empty() { Ok(()) } else { Err(self.error(0, fix)) };
+            // An empty policy file is more likely a failed export than a wish for no denies.
+            let is_new = table.is_empty() && self.base.is_none();
+            return if is_new { Ok(()) } else { Err(self.error(0, fix)) };
         };
         let at = version.span().start;
         match version.get_ref().as_integer().and_then(|number| number.as_str().parse().ok()) {
@@ -110,7 +115,7 @@ impl<'a> Source<'a> {
                 at,
                 format!("version {newer} is from a newer fusejail; upgrade fusejail to use it"),
             )),
-            _ => Err(self.error(at, fix)),
+            _ => Err(self.error(at, format!("{fix}, a number without quotes"))),
         }
     }
 
@@ -151,6 +156,19 @@ impl<'a> Source<'a> {
             return Ok(tidy(&path));
         };
         Err(self.error(at, format!("the path `{text}` {problem}")))
+    }
+}
+
+/// Names a pasted character on the line at `offset`, which the eye takes for a space or a quote.
+fn lookalike_hint(text: &str, offset: usize) -> &'static str {
+    let start = text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; the line has a no-break or other special space: type a plain one"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; the line has curly quotes: type straight ones"
+    } else {
+        ""
     }
 }
 

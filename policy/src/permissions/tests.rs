@@ -161,6 +161,8 @@ fn a_policy_file_is_resolved_from_its_own_folder() {
     assert_eq!(policy.rules_for(None).denies, [root(at("ci/keys"), Read)]);
     assert_eq!(policy.admission(&package("x@1")), Some(Admission::Blocked));
     assert!(PolicyFile::load(&at("ci/missing.toml"), &dirs).is_err());
+    fs::write(at("ci/empty.toml"), "").unwrap();
+    assert!(PolicyFile::load(&at("ci/empty.toml"), &dirs).is_err());
 }
 
 const STARTS: [&str; 4] = [

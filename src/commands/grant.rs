@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
 use fusejail_policy::dirs::Dirs;
+use fusejail_policy::engine::check_grantable;
 use fusejail_policy::permissions::Permissions;
 use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
@@ -30,7 +30,7 @@ impl Args {
         let dirs = Dirs::from_env()?;
         let access = if self.write { Access::Write } else { Access::Read };
         let root = Root::named(&absolute(&self.path, &dirs)?, access)?;
-        ensure!(root.path.exists(), "{} does not exist", dirs.show(&root.path));
+        check_grantable(&dirs, &root)?;
         let package = self.package.as_ref();
         let saved = Permissions::update(&dirs, |edit| Ok(edit.grant(&root, package)))?;
 

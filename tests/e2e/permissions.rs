@@ -42,11 +42,17 @@ fn rules_are_saved_listed_and_revoked() {
 #[test]
 fn what_would_not_work_as_meant_is_not_saved() {
     let world = World::new();
-    world.fusejail(&["grant", "missing"]).exits(125).says("missing");
+    world.fusejail(&["grant", "missing"]).exits(125).says("does not exist");
     world.fusejail(&["grant", "--for", "x@latest", "."]).exits(125).says("x@9");
     world.fusejail(&["generators", "allow", "x@^9"]).exits(125).says("x@9");
     world.fusejail(&["deny", "*.pem"]).exits(125).says("pattern");
+    world.symlink(world.path("~/.ssh"), "keys");
+    world.mkdir("~/.config/fusejail");
+    for protected in ["~/.ssh", "keys/id_rsa", "~/.config/fusejail"] {
+        world.fusejail(&["grant", protected]).exits(125).says("is protected");
+    }
     assert!(!world.exists(FILE));
+    world.fusejail(&["grant", "--write", "~"]).succeeds();
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod identity;
+mod view;
 
 use std::io;
 use std::process::ExitCode;

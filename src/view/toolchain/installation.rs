@@ -11,9 +11,6 @@ use crate::view::finder::{is_system, read_start, setting};
 /// The folders of an installation in which its programs lie.
 const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "shims", "lib", "libexec", "Cellar"];
 
-/// How far above a script its package's manifest may be, as in `dist/bin/cli.js`.
-const PACKAGE_DEPTH: usize = 3;
-
 impl Search<'_> {
     /// Grants the installations that the resolved `path` lies in, and says whether one is whole.
     pub(super) fn installation_around(&mut self, path: &Path) -> bool {
@@ -107,29 +104,5 @@ impl Search<'_> {
             self.grant(found);
             self.installation_around(&program);
         }
-    }
-
-    /// Grants the package that the generator's script, resolved, belongs to.
-    pub(super) fn package_around(&mut self, script: &Path) {
-        let has_manifest = |folder: &&Path| {
-            ["package.json", "pyproject.toml"].iter().any(|name| folder.join(name).is_file())
-        };
-        if let Some(package) = script.ancestors().skip(1).take(PACKAGE_DEPTH).find(has_manifest) {
-            self.package(Resolved { path: package.into(), links: vec![] });
-        }
-    }
-
-    /// Grants a generator's folder, and the folders above it in which Node finds its dependencies.
-    pub(super) fn package(&mut self, package: Resolved) {
-        if self.finder.in_project(&package.path) {
-            return;
-        }
-        self.installation_around(&package.path);
-        for modules in package.path.ancestors().map(|folder| folder.join("node_modules")) {
-            if modules.symlink_metadata().is_ok_and(|status| status.is_dir()) {
-                self.grant_exactly(&modules);
-            }
-        }
-        self.grant(package);
     }
 }

@@ -6,6 +6,7 @@
 mod command;
 mod installation;
 mod kinds;
+mod package;
 #[cfg(test)]
 mod tests;
 
@@ -83,8 +84,8 @@ impl<'a> Search<'a> {
             self.base_of_venv(&self.cwd.join(name));
         }
         self.command(command, Role::Generator, 0);
-        if let Some(package) = package_dir.and_then(|folder| self.finder.trusted(folder)) {
-            self.package(package);
+        if let Some(package) = package_dir {
+            self.claimed_package(package, command);
         }
         merged(self.roots)
     }

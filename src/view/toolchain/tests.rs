@@ -148,13 +148,23 @@ fn a_script_brings_its_package_and_its_interpreter() {
     let package = "~/mono/gen ~/mono/node_modules ~/n";
     assert_eq!(roots(&machine, "node ~/mono/gen/bin/cli.js"), package);
     assert_eq!(roots(&machine, "env A=1 node -r x --trace ../../mono/gen/bin/cli.js"), package);
-    assert_eq!(shown(&machine, &search(&machine, "yo", Some("~/mono/gen"))), package);
+    assert_eq!(shown(&machine, &search(&machine, "yo ~/mono/gen", Some("~/mono/gen"))), package);
     assert_eq!(roots(&machine, "node ~/lone/gen.js ~/lone/data.txt"), "~/lone/gen.js ~/n");
     assert_eq!(roots(&machine, "node -e ~/lone/gen.js"), "~/n");
 
     venv(&machine, "~/env", "~/py");
     machine.write("~/gen", &machine.long("#!~/env/bin/python -u\r\n"));
     assert_eq!(roots(&machine, "~/gen ~/lone/data.txt"), "~/env ~/gen ~/n ~/py");
+}
+
+#[test]
+fn a_generator_is_brought_from_where_node_would_find_it() {
+    let mut machine = Machine::with(&["~/n/bin/yo", "~/src/gen/a", "~/code/node_modules/b/a"]);
+    machine.link("~/n/lib/node_modules/@me/generator-a", "~/src/gen");
+    let found = |machine: &Machine, folder| shown(machine, &search(machine, "yo a", Some(folder)));
+    assert_eq!(found(&machine, "~/code/node_modules/b"), "~/code/node_modules");
+    assert_eq!(found(&machine, "~/src/gen"), "");
+    assert_eq!(found(machine.set("PATH", "~/n/bin"), "~/src/gen"), "~/n ~/src/gen");
 }
 
 #[test]
@@ -208,7 +218,7 @@ fn what_was_planted_in_the_project_brings_nothing_else() {
         "./loop",
         "./itself",
     ] {
-        let found = search(&machine, command, Some("~/code/app/node_modules/generator-a"));
+        let found = search(&machine, command, Some("~/work"));
         assert_eq!(found, [], "{command}");
     }
 }

@@ -58,6 +58,15 @@ impl Edit {
     /// Links are followed only if no rule has the name itself. Otherwise, revoking a grant that
     /// was swapped for a link would lift a deny of the link's target.
     pub fn revoke(&mut self, path: &Path) -> Revoked {
+        self.remove_named(path, true)
+    }
+
+    /// [`revoke`](Self::revoke), for grants alone.
+    pub fn revoke_grants(&mut self, path: &Path) -> Vec<Saved> {
+        self.remove_named(path, false).grants
+    }
+
+    fn remove_named(&mut self, path: &Path, denies_too: bool) -> Revoked {
         let resolved = |path: &Path| resolve(path).ok().map(|resolved| resolved.path);
         let written = Some(tidy(path)).filter(|tidy| resolved(tidy) == resolved(path));
         let entry = || Some(resolved(path.parent()?)?.join(path.file_name()?));
@@ -66,7 +75,9 @@ impl Edit {
             let Self { document, lists } = self;
             let has_name = |saved: &Saved| saved.root.path == name;
             revoked.grants = remove(document, "grant", &mut lists.grants, has_name);
-            revoked.denies = remove(document, "deny", &mut lists.denies, has_name);
+            if denies_too {
+                revoked.denies = remove(document, "deny", &mut lists.denies, has_name);
+            }
             if !revoked.is_empty() {
                 break;
             }

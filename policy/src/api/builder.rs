@@ -1,0 +1,183 @@
+//! Setting up an [`AccessControl`].
+
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
+
+use super::access_control::Backend;
+use super::local::{Local, Saved, Who};
+use super::{AccessControl, Prompter};
+use crate::audit::{Kind, Log, Op, Start};
+use crate::dirs::Dirs;
+use crate::engine::{Policy, Secrets, Setup};
+use crate::root::Root;
+use crate::session::Session;
+use crate::{Access, Error, Package, Result};
+
+/// The settings of an [`AccessControl`].
+///
+/// In each path a leading `~` is the home folder, and a relative one starts at the working folder.
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    project: Option<PathBuf>,
+    package: Option<Package>,
+    prompter: Option<Box<dyn Prompter>>,
+    grants: Vec<(PathBuf, Access)>,
+    denies: Vec<PathBuf>,
+    unprotected: Vec<PathBuf>,
+    toolchains: Vec<PathBuf>,
+    secrets: Secrets,
+    audit_only: bool,
+    home: Option<PathBuf>,
+    command: Option<Kind>,
+}
+
+impl Builder {
+    /// The folder that the generator may read and change. It need not exist yet.
+    pub fn project(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.project = Some(folder.into());
+        self
+    }
+
+    /// The generator that runs. Its saved rules count, and answers are saved for it.
+    pub fn package(mut self, package: Package) -> Self {
+        self.package = Some(package);
+        self
+    }
+
+    /// The means of asking the user. Without one, whatever needs an answer is denied.
+    pub fn prompter(mut self, prompter: impl Prompter) -> Self {
+        self.prompter = Some(Box::new(prompter));
+        self
+    }
+
+    /// Allows reading an existing folder or file in this execution.
+    pub fn read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.grants.push((path.into(), Access::Read));
+        self
+    }
+
+    /// Allows reading and changing an existing folder or file in this execution.
+    pub fn write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.grants.push((path.into(), Access::Write));
+        self
+    }
+
+    /// Denies a folder or file in this execution, whatever is granted.
+    pub fn deny(mut self, path: impl Into<PathBuf>) -> Self {
+        self.denies.push(path.into());
+        self
+    }
+
+    /// Lifts the protection of one secret file, or of one that runs later. It grants nothing.
+    pub fn unprotect(mut self, file: impl Into<PathBuf>) -> Self {
+        self.unprotected.push(file.into());
+        self
+    }
+
+    /// Adds a read-only folder of programs and templates, in which nothing counts as a secret.
+    pub fn toolchain(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.toolchains.push(folder.into());
+        self
+    }
+
+    /// What happens when a file that was there before holds a secret.
+    pub fn secrets(mut self, secrets: Secrets) -> Self {
+        self.secrets = secrets;
+        self
+    }
+
+    /// Logs what would be denied, and allows it. fusejail's own files stay closed.
+    pub fn audit_only(mut self, audit_only: bool) -> Self {
+        self.audit_only = audit_only;
+        self
+    }
+
+    /// Takes `folder` as the home folder, with the permissions file and the logs in their usual
+    /// places below it, whatever the environment says. This is for tests.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(folder.into());
+        self
+    }
+
+    /// For fusejail's own file commands, which do not even reach the system folders.
+    #[doc(hidden)]
+    pub fn command(mut self, kind: Kind) -> Self {
+        self.command = Some(kind);
+        self
+    }
+
+    /// Reads the permissions file, and starts a run in the audit log.
+    ///
+    /// # Errors
+    ///
+    /// If a root is missing or protected, the permissions file does not parse, or the log cannot
+    /// be written.
+    pub fn build(self) -> Result<AccessControl> {
+        let dirs = self.home.as_deref().map_or_else(Dirs::from_env, Dirs::under)?;
+        let saved = Saved::load(&dirs, self.package.iter().cloned().collect())?;
+        let policy = Policy::new(Setup { saved: saved.rules(), ..self.setup(&dirs)? });
+        let setup = policy.setup();
+        check(&policy)?;
+
+        let kind = self.command.unwrap_or(Kind::Api);
+        let start = Start {
+            kind,
+            command: &env::args_os().collect::<Vec<_>>(),
+            project: setup.project.as_ref().map(|root| root.path.as_path()),
+            package: self.package.as_ref(),
+            audit_only: self.audit_only,
+            staged: false,
+            rules: &setup.session,
+        };
+        let log = Log::create(&dirs, start)?;
+        let session = Session::new(policy, log, self.package.as_ref());
+        let (local, who) =
+            (Local::new(session, saved, kind, self.prompter), Who::new(self.package));
+        for file in &local.session.policy().setup().unprotected {
+            local.record(Op::Unprotect, file, true, "unprotect", &who)?;
+        }
+        Ok(AccessControl::new(Backend::Local(Box::new(local)), who))
+    }
+
+    fn setup(&self, dirs: &Dirs) -> Result<Setup> {
+        let root = |name: &Path, access| Root::named(&dirs.expand(name, Path::new("")), access);
+        let roots = |names: &[PathBuf]| -> Result<Vec<Root>> {
+            names.iter().map(|name| root(name, Access::Read)).collect()
+        };
+        let mut setup = Setup::new(dirs.clone());
+        setup.project = self.project.as_ref().map(|name| root(name, Access::Write)).transpose()?;
+        for (name, access) in &self.grants {
+            setup.session.grants.push(root(name, *access)?);
+        }
+        setup.session.denies = roots(&self.denies)?;
+        setup.toolchains = roots(&self.toolchains)?;
+        setup.unprotected = roots(&self.unprotected)?.into_iter().map(|root| root.path).collect();
+        setup.system = self.command.is_none();
+        setup.secrets = self.secrets;
+        setup.asks = self.prompter.is_some();
+        setup.audit_only = self.audit_only;
+        Ok(setup)
+    }
+}
+
+fn check(policy: &Policy) -> Result<()> {
+    let setup = policy.setup();
+    setup.project.iter().chain(&setup.toolchains).try_for_each(|root| policy.check_root(root))?;
+    setup.session.grants.iter().try_for_each(|root| policy.check_grant(root))?;
+    match setup.toolchains.iter().find(|root| setup.dirs.home().starts_with(&root.path)) {
+        None => Ok(()),
+        Some(root) => Err(Error::invalid(format!(
+            "{} holds the whole home folder, so it is no toolchain; name the package's own folder",
+            setup.dirs.show(&root.path)
+        ))),
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Builder");
+        fields.field("project", &self.project).field("package", &self.package);
+        fields.finish_non_exhaustive()
+    }
+}

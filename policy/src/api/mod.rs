@@ -1,0 +1,18 @@
+//! The in-process API. Its public items are re-exported at the top of the crate.
+
+mod access_control;
+mod asking;
+mod builder;
+mod denial;
+mod files;
+pub(crate) mod judge;
+mod local;
+mod prompt;
+mod request;
+mod target;
+
+pub use access_control::{AccessControl, SessionGrant};
+pub use builder::Builder;
+pub use files::{DirEntry, FileKind, Files, Match, Metadata, Searched};
+pub use prompt::{Answer, Prompter, Question, Subject};
+pub use request::{Allowed, Operation, Remember, Request, SavedGrant, Scope};

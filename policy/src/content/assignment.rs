@@ -17,7 +17,7 @@ const KINDS_OF_KEY: &str = "api secret private access auth signing encryption ma
 /// One of these anywhere in the name says that the value opens nothing.
 const HARMLESS: &str = "public publishable anon example sample test fake dummy mock expected \
     invalid hash hashed encrypted page next continuation pagination sync change lock task \
-    idempotency request csrf xsrf search docsearch";
+    idempotency update verification request csrf xsrf search docsearch";
 /// How password hashes and digests begin.
 const HASHES: [&str; 9] =
     ["sha1", "sha256", "sha384", "sha512", "md5", "pbkdf2", "argon2", "bcrypt", "scrypt"];
@@ -50,6 +50,8 @@ fn assigned_value(bytes: &[u8], name_end: usize) -> Option<Range<usize>> {
     let is_element = bytes.get(name_end) == Some(&b'>');
     at += match &bytes[at..] {
         [b'=', b'=', ..] | [b':', b':', ..] => return None,
+        // A part of an identifier such as `arn:aws:secret:name`.
+        [b':', next, ..] if next.is_ascii_alphanumeric() => return None,
         [b':', b'=', ..] | [b'=', b'>', ..] => 2,
         [b':', ..] => type_annotation(&bytes[at..]).unwrap_or(1),
         [b'=', ..] => 1,
@@ -108,7 +110,8 @@ fn names_credential(name: &[u8]) -> bool {
 }
 
 fn is_credential(value: &[u8]) -> bool {
-    const CODE: [&str; 10] = ["${", "$(", "{{", "%(", "#{", "://", "...", "(?", "\",", "',"];
+    const CODE: [&str; 12] =
+        ["HMAC-SHA", "arn:", "${", "$(", "{{", "%(", "#{", "://", "...", "(?", "\",", "',"];
     let is_reference = b"$%<{[(@/.~^".contains(&value[0]) && !is_base64(value);
     let is_code = CODE.iter().any(|part| contains(value, part));
     let is_hash = HASHES.iter().any(|name| value.starts_with(name.as_bytes()));

@@ -3,20 +3,18 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
+use super::finder::Finder;
 use super::tokens::{self, Token};
-use super::{Class, Finding, NOTHING, assignment, personal, private_key, url};
+use super::{Class, Finding, NOTHING, assignment, private_key, url};
 
 /// Looks around a keyword at the given place.
 type Check = fn(&[u8], Range<usize>) -> Finding;
 
-const CHECKS: [(&[&str], Check); 7] = [
+const CHECKS: [(&[&str], Check); 6] = [
     (&["private key"], private_key::armoured),
     (&["private-lines:"], private_key::putty),
     (&["://"], url::password),
     (&assignment::KEYWORDS, assignment::check),
-    (&["@"], personal::email),
     (&["confidential"], confidential),
     (&["internal use only", "do not distribute", "not for distribution"], marking),
 ];
@@ -27,52 +25,41 @@ enum Rule {
 }
 
 struct Keywords {
-    searcher: AhoCorasick,
     rules: Vec<Rule>,
-    /// For each of the searcher's patterns, its index in `rules`.
-    owners: Vec<usize>,
+    /// Tags each keyword with the index of its rule.
+    finder: Finder<usize>,
 }
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
     let checks = CHECKS.iter().map(|(words, check)| (words.to_vec(), Rule::Check(*check)));
     let tokens = tokens::all().map(|token| (token.prefixes().collect(), Rule::Token(token)));
-    let (mut patterns, mut rules, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut keywords, mut rules) = (Vec::new(), Vec::new());
     for (words, rule) in checks.chain(tokens) {
-        patterns.extend(words);
-        owners.resize(patterns.len(), rules.len());
+        keywords.extend(words.iter().map(|word| (word.as_bytes(), rules.len())));
         rules.push(rule);
     }
-    let searcher = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .prefilter(false)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(patterns)
-        .expect("the built-in keywords are few and short");
-    Keywords { searcher, rules, owners }
+    Keywords { rules, finder: Finder::new(keywords) }
 });
 
 /// Reports what the rules find, until `report` has heard enough.
 pub(super) fn search(bytes: &[u8], mut report: impl FnMut(Finding) -> ControlFlow<()>) {
-    let Keywords { searcher, rules, owners } = &*KEYWORDS;
+    let Keywords { rules, finder } = &*KEYWORDS;
     let mut resume = vec![0; rules.len()];
-    for hit in searcher.find_overlapping_iter(bytes) {
-        let owner = owners[hit.pattern().as_usize()];
-        if hit.start() < resume[owner] {
-            continue;
+    let _ = finder.find(bytes, |keyword, owner| {
+        if keyword.start < resume[owner] {
+            return ControlFlow::Continue(());
         }
         let finding = match &rules[owner] {
-            Rule::Check(check) => check(bytes, hit.range()),
-            Rule::Token(token) => token.check(bytes, hit.range()),
+            Rule::Check(check) => check(bytes, keyword),
+            Rule::Token(token) => token.check(bytes, keyword),
         };
         resume[owner] = match &finding {
             Finding::Secret(_, span) => span.end,
             Finding::Sensitive(_) => bytes.len(),
             Finding::NothingBefore(offset) => *offset,
         };
-        if report(finding).is_break() {
-            return;
-        }
-    }
+        report(finding)
+    });
 }
 
 /// The word is a marking in capitals or in a set phrase, but not in prose ("a confidential client").

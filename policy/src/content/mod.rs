@@ -5,9 +5,12 @@
 
 mod assignment;
 mod dotenv;
+mod finder;
 mod keywords;
 mod personal;
 mod private_key;
+#[cfg(test)]
+pub(crate) mod tests;
 mod tokens;
 mod url;
 mod value;
@@ -91,7 +94,7 @@ pub fn scan(bytes: &[u8]) -> Scan {
         }
         ControlFlow::Continue(())
     });
-    if scan.class < Class::Personal && personal::has_number(bytes) {
+    if scan.class < Class::Personal && personal::is_present(bytes) {
         scan.class = Class::Personal;
     }
     scan

@@ -1,37 +1,37 @@
 //! E-mail addresses, phone numbers and card numbers.
 
-use std::ops::Range;
-
-use super::{Class, Finding, NOTHING, run_end, run_start};
+use super::{run_end, run_start};
 
 /// Endings that make `icon@2x.png` or `me@site.test` something other than an address.
 const NOT_DOMAINS: &str =
     "png jpg jpeg gif svg webp js ts css json patch tgz example test invalid localhost local";
 const NOT_PEOPLE: &str = "git noreply no-reply user you";
 
-pub(super) fn email(bytes: &[u8], at: Range<usize>) -> Finding {
-    let start =
-        run_start(bytes, at.start, 64, |b| b.is_ascii_alphanumeric() || b"._+-".contains(&b));
-    if start == at.start || bytes[..start].ends_with(b"/") {
-        return NOTHING;
+pub(super) fn is_present(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'@', bytes).any(|at| is_email(bytes, at)) || has_number(bytes)
+}
+
+fn is_email(bytes: &[u8], at: usize) -> bool {
+    let start = run_start(bytes, at, 64, |b| b.is_ascii_alphanumeric() || b"._+-".contains(&b));
+    if start == at || bytes[..start].ends_with(b"/") {
+        return false;
     }
-    let end = run_end(bytes, at.end, |b| b.is_ascii_alphanumeric() || b".-".contains(&b));
+    let end = run_end(bytes, at + 1, |b| b.is_ascii_alphanumeric() || b".-".contains(&b));
     let among = |list: &str, word: &[u8]| list.split(' ').any(|known| known.as_bytes() == word);
-    let mut labels = bytes[at.end..end].rsplit(|&byte| byte == b'.').filter(|l| !l.is_empty());
-    let (Some(top), Some(domain)) = (labels.next(), labels.next()) else { return NOTHING };
-    let is_address = top.len() >= 2
+    let mut labels = bytes[at + 1..end].rsplit(|&byte| byte == b'.').filter(|l| !l.is_empty());
+    let (Some(top), Some(domain)) = (labels.next(), labels.next()) else { return false };
+    top.len() >= 2
         && top.iter().all(u8::is_ascii_alphabetic)
         && !among(NOT_DOMAINS, top)
         && domain != b"example"
-        && !among(NOT_PEOPLE, &bytes[start..at.start]);
-    if is_address { Finding::Sensitive(Class::Personal) } else { NOTHING }
+        && !among(NOT_PEOPLE, &bytes[start..at])
 }
 
 /// Whether the text holds a phone or card number.
-pub(super) fn has_number(bytes: &[u8]) -> bool {
+fn has_number(bytes: &[u8]) -> bool {
     let joins = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-/".contains(byte);
     let mut at = 0;
-    while let Some(offset) = bytes[at..].iter().position(u8::is_ascii_digit) {
+    while let Some(offset) = first_digit(&bytes[at..]) {
         let start = at + offset;
         at = run_end(bytes, start, |byte| byte.is_ascii_digit() || b" -()".contains(&byte));
         let end = run_start(bytes, at, usize::MAX, |byte| !byte.is_ascii_digit());
@@ -50,6 +50,13 @@ pub(super) fn has_number(bytes: &[u8]) -> bool {
         }
     }
     false
+}
+
+/// Skips whole blocks without a digit, in a form that the compiler turns into vector instructions.
+fn first_digit(bytes: &[u8]) -> Option<usize> {
+    let has_digit = |block: &[u8; 16]| block.iter().fold(false, |any, b| any | b.is_ascii_digit());
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(|block| !has_digit(block)).count();
+    Some(skipped + bytes[skipped..].iter().position(u8::is_ascii_digit)?)
 }
 
 /// An international number, or a North American one in its usual punctuation.

@@ -58,9 +58,7 @@ fn body(bytes: &[u8], start: usize, marks: &[&str]) -> Finding {
         return NOTHING;
     }
     let is_cut_short = contains(&bytes[first.end..bytes.len().min(first.end + 12)], "...");
-    if is_cut_short
-        || !value::is_random(&bytes[first.clone()]) && !is_openssh(&bytes[first.clone()])
-    {
+    if is_cut_short || !is_encoded_key(&bytes[first.clone()]) {
         return Finding::NothingBefore(first.end);
     }
     let mut end = first.end;
@@ -76,9 +74,10 @@ fn body(bytes: &[u8], start: usize, marks: &[&str]) -> Finding {
     Finding::Secret(NAME, run_end(bytes, start, is_line_break)..end)
 }
 
-/// The first line of an OpenSSH key is a fixed header, mostly zeros.
-fn is_openssh(line: &[u8]) -> bool {
+/// Encoded data uses most of the alphabet, but for the fixed header of an OpenSSH key.
+fn is_encoded_key(line: &[u8]) -> bool {
     line.starts_with(b"b3BlbnNzaC1rZXktdjE")
+        || value::entropy(line) >= 4.2 && !value::is_prose(line)
 }
 
 /// The first long run of base64 that starts within `reach` bytes of `from`.

@@ -29,7 +29,7 @@ pub(super) fn all() -> impl Iterator<Item = Token> {
 }
 
 impl Token {
-    pub(super) fn prefixes(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub(super) fn prefixes(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         self.prefixes.split(' ')
     }
 

@@ -1,8 +1,14 @@
 //! Telling a generated credential from words, placeholders and values that are meant to be seen.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::contains;
+
+static PLACEHOLDERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let lines = include_str!("../../data/placeholders.txt").lines();
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect()
+});
 
 /// Whether a person made the value up: it says so, counts upwards, or repeats itself.
 pub(super) fn is_placeholder(value: &[u8]) -> bool {
@@ -14,11 +20,10 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
     let steps_by = |step: u8, length: usize| {
         value.windows(length).any(|run| run.windows(2).all(|p| p[0].wrapping_add(step) == p[1]))
     };
-    let mut words = include_str!("../../data/placeholders.txt").lines();
     steps_by(1, 7)
         || steps_by(0, 8)
         || (value.len() >= 16 && entropy(value) < 2.5)
-        || words.any(|word| !word.starts_with('#') && says(word))
+        || PLACEHOLDERS.iter().any(|word| says(word))
 }
 
 /// Whether the value looks drawn at random.
@@ -29,14 +34,21 @@ pub(crate) fn is_random(value: &[u8]) -> bool {
     if value.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-') {
         return value.len() >= 20 && digit && (lower || upper) && entropy(value) >= 2.8;
     }
-    let words = share_of_words(value);
-    let mixed = (digit && (lower || upper) && words < 0.45) || (lower && upper && words < 0.2);
+    // Chance spells short words too, so the more numbers are strewn about, the more may pass.
+    let numbers = value.split(|byte| !byte.is_ascii_digit()).filter(|run| !run.is_empty()).count();
+    let most_words = match numbers {
+        0 if lower && upper => 0.2,
+        0 => 0.0,
+        1 | 2 => 0.45,
+        _ => 0.65,
+    };
+    let mixed = (lower || upper) && share_of_words(value) < most_words;
     value.len() >= 12 && mixed && entropy(value) >= 0.75 * (value.len().min(32) as f32).log2()
 }
 
 /// Whether the value is plainly a name or a phrase.
 pub(super) fn is_prose(value: &[u8]) -> bool {
-    !value.iter().all(u8::is_ascii_hexdigit) && share_of_words(value) > 0.7
+    !value.iter().any(u8::is_ascii_digit) && share_of_words(value) > 0.7
 }
 
 /// Whether the value is a key that is made to be shipped to browsers and phones.
@@ -81,7 +93,7 @@ fn share_of_words(value: &[u8]) -> f32 {
 }
 
 /// Shannon entropy, in bits a byte.
-fn entropy(value: &[u8]) -> f32 {
+pub(super) fn entropy(value: &[u8]) -> f32 {
     let mut counts = [0u32; 256];
     value.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
     let shares = counts.iter().filter(|&&n| n > 0).map(|&n| n as f32 / value.len() as f32);

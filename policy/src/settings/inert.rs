@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{Item, Kind, git};
+use super::{Item, Kind, git, is_too_large};
 use crate::content::contains;
 
 /// Accepts a change that touches only inert keys. The error is the first key that is not, or the
 /// line that does not parse, fit to print.
 pub fn git_change_is_inert(original: &[u8], edited: &[u8]) -> Result<(), String> {
+    if is_too_large(edited) {
+        return Err("its size (over 4 MiB or 100,000 lines)".into());
+    }
     let entries = |bytes| match git::parse(bytes) {
         Ok(items) => Ok(items.into_iter().filter(|item| item.kind == Kind::Entry).collect()),
         Err(line) => Err(format!("line {line} (not valid git configuration)")),

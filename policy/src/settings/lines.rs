@@ -92,14 +92,13 @@ fn line_end(bytes: &[u8], from: usize) -> usize {
     run_end(bytes, from, |byte| !is_line_break(byte))
 }
 
-/// The end of the lines after `end` that are indented further, and so continue the value.
+/// The end of the lines that continue a value: indented further, or after a backslash.
 fn block_end(bytes: &[u8], mut end: usize, indent: usize) -> usize {
     loop {
-        match next_line(bytes, end) {
-            (start, deeper) if deeper > indent && start < bytes.len() => {
-                end = line_end(bytes, start)
-            }
-            _ => return end,
+        let (start, next_indent) = next_line(bytes, end);
+        if start == bytes.len() || next_indent <= indent && bytes[end - 1] != b'\\' {
+            return end;
         }
+        end = line_end(bytes, start);
     }
 }

@@ -8,6 +8,8 @@ mod git;
 mod inert;
 mod lines;
 mod restore;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
@@ -58,7 +60,12 @@ impl Item {
 }
 
 /// Longer section names are refused: every item holds a copy of its own.
-const LONGEST_SCOPE: usize = 2048;
+const LONGEST_SCOPE: usize = 1024;
+
+/// Whether an edit is refused unread. Ten thousand tracked branches come to 30,000 lines.
+fn is_too_large(edited: &[u8]) -> bool {
+    edited.len() > 4 << 20 || memchr::memchr2_iter(b'\n', b'\r', edited).count() > 100_000
+}
 
 fn parse(format: Format, bytes: &[u8]) -> Option<Vec<Item>> {
     match format {

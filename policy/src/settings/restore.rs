@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::{Format, Item, Kind, after_bom, parse, strip};
+use super::{Format, Item, Kind, after_bom, is_too_large, parse, strip};
 use crate::content::{contains, is_line_break, run_end};
 
 /// What the real file should hold after a command, shown [`strip`]'s copy, wrote `edited`.
@@ -14,14 +14,28 @@ pub fn restore(format: Format, original: &[u8], edited: &[u8]) -> Option<Vec<u8>
     if edited == stripped || edited == original {
         return Some(original.to_vec());
     }
-    // The last line of a half-written copy could be a URL that stops short of its host's name.
-    let is_unfinished = format != Format::GitConfig && stripped.starts_with(edited);
-    let whole_lines = edited.iter().rposition(|&byte| is_line_break(byte)).map_or(0, |at| at + 1);
-    let edited = if is_unfinished { &edited[..whole_lines] } else { edited };
+    if is_too_large(edited) {
+        return None;
+    }
+    // A half-written copy may end in the middle of a URL, which would pass for a change of host.
+    let last = edited.iter().rposition(|&byte| is_line_break(byte)).map_or(0, |at| at + 1);
+    let line = last..run_end(&stripped, last, |byte| !is_line_break(byte));
+    let is_unfinished = format != Format::GitConfig
+        && stripped.starts_with(edited)
+        && stripped[line.clone()] != original[line];
+    let edited = if is_unfinished { &edited[..last] } else { edited };
 
     let [real, shown, written] = [original, &stripped, edited].map(|bytes| parse(format, bytes));
     let (real, shown, written) = (real?, shown?, written?);
     if real.len() != shown.len() {
+        return None;
+    }
+    // A proxy is handed every request, and whoever sets one can also turn off certificate checks.
+    let proxies = |items: &[Item]| {
+        let proxies = items.iter().filter(|item| item.key.ends_with(b"proxy"));
+        proxies.map(|item| item.value().to_vec()).collect::<HashSet<_>>()
+    };
+    if !proxies(&written).is_subset(&(&proxies(&shown) | &proxies(&real))) {
         return None;
     }
     let mut merge =
@@ -141,7 +155,7 @@ impl Merge<'_> {
         };
         let mut new = self.new_entries();
         match (self.format, &credential.scope[..]) {
-            (Format::Npmrc, _) if credential.key.starts_with(b"//") => false,
+            // Only `_authToken` and its kin, which name no host, go to whichever registry is set.
             (Format::Npmrc, _) if !credential.key.starts_with(b"_") => false,
             // Unless its section names a host, git offers these to every remote.
             (Format::GitConfig, b"http" | b"credential") => {

@@ -1,14 +1,15 @@
 //! Measures the audit log: `cargo run --release -p fusejail-policy --example audit_speed`.
 
-use std::fmt::Write;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use fusejail_policy::Result;
 use fusejail_policy::audit::{self, Event, Evidence, Kind, Log, Op, Outcome, Start};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Rules;
 
-const RUNS: u32 = 1_000;
-const EVENTS: u32 = 1_000_000;
+/// Each figure is the median of this many batches, which keeps other load out of it.
+const BATCHES: u32 = 4_000;
+const BATCH: u32 = 500;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let home = tempfile::tempdir()?;
@@ -22,33 +23,34 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         staged: false,
         rules: &Rules::default(),
     };
-    measure("first create and seal", 1, || Log::create(&dirs, start)?.seal(Some(0)))?;
-    measure("create and seal", RUNS, || {
-        (0..RUNS).try_for_each(|_| Log::create(&dirs, start)?.seal(Some(0)))
-    })?;
+    let with_token = Start { command: &["A1b2C3d4E5f6G7h8".into()], ..start };
+    let run_once = |start| timed(|| Log::create(&dirs, start)?.seal(Some(0)));
+    report("first run", run_once(start)?);
+    report("first with a random word", run_once(with_token)?);
+    report("create and seal", median(|_| run_once(start))?);
 
     let log = Log::create(&dirs, start)?;
-    measure("new record", EVENTS, || record(&log, EVENTS))?;
-    measure("repeat", EVENTS, || record(&log, 6_000))?;
+    report("repeat", median(|batch| record(&log, batch % 12))? / BATCH);
+    report("new record", median(|batch| record(&log, batch))? / BATCH);
     log.seal(Some(0))?;
-    measure("verify, per record", EVENTS, || Evidence::gather(&dirs)?.verify(log.id()).map(drop))?;
+
     let run = audit::list(&dirs)?.next().ok_or("the run is gone")?;
-    measure("read, per record", EVENTS, || run.records()?.try_for_each(|record| record.map(drop)))?;
+    let evidence = Evidence::gather(&dirs)?;
+    report("verify it", timed(|| evidence.verify(&run.id).map(drop))?);
+    report("read it", timed(|| run.records()?.try_for_each(|record| record.map(drop)))?);
 
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-        println!("{:22} {:>12}", "peak memory", peak.trim());
+        println!("{:26}{:>10}", "peak memory", peak.trim());
     }
     Ok(())
 }
 
-/// Records [`EVENTS`] lookups, of this many paths.
-fn record(log: &Log, paths: u32) -> fusejail_policy::Result<()> {
-    let mut path = String::new();
-    (0..EVENTS).try_for_each(|number| {
-        path.clear();
-        let _ =
-            write!(path, "/home/user/code/my-app/node_modules/package/lib/{}.js", number % paths);
+/// Times the lookups of one batch of paths.
+fn record(log: &Log, batch: u32) -> Result<Duration> {
+    let name = |file| format!("/home/user/code/my-app/node_modules/package-{batch}/lib/{file}.js");
+    let paths: Vec<_> = (0..BATCH).map(name).collect();
+    let lookup = |path: &String| {
         log.record(&Event {
             op: Op::Lookup,
             path: path.as_ref(),
@@ -60,12 +62,21 @@ fn record(log: &Log, paths: u32) -> fusejail_policy::Result<()> {
             probe: false,
             folder: false,
         })
-    })
+    };
+    timed(|| paths.iter().try_for_each(lookup))
 }
 
-fn measure<E>(name: &str, times: u32, work: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
     let began = Instant::now();
-    work()?;
-    println!("{name:22} {:>12.1?}", began.elapsed() / times);
-    Ok(())
+    work().map(|()| began.elapsed())
+}
+
+fn median(batch: impl FnMut(u32) -> Result<Duration>) -> Result<Duration> {
+    let mut times = (0..BATCHES).map(batch).collect::<Result<Vec<_>>>()?;
+    times.sort_unstable();
+    Ok(times[times.len() / 2])
+}
+
+fn report(name: &str, time: Duration) {
+    println!("{name:26}{time:>10.1?}");
 }

@@ -84,10 +84,13 @@ fn mask_argument(earlier: [&[u8]; 2], text: &[u8]) -> Vec<u8> {
 
 /// Most command lines cannot, and are spared the time that the content rules take to get ready.
 fn could_hold_token(text: &[u8]) -> bool {
-    // Base64 has capitals, and signs that would split it into short words.
-    let mut words = text.split(|byte| !is_name_byte(*byte));
-    words.any(|word| word.len() >= SHORTEST_TOKEN)
-        || text.len() >= SHORTEST_TOKEN && text.iter().any(u8::is_ascii_uppercase)
+    let looks_random = |word: &[u8]| {
+        let odd = word.iter().filter(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        let mut unbroken = word.split(|byte| !byte.is_ascii_alphanumeric());
+        odd.count() >= 3 || unbroken.any(|part| part.len() >= SHORTEST_TOKEN)
+    };
+    let mut words = text.split(|byte| !is_name_byte(*byte) && !b"+/=".contains(byte));
+    words.any(|word| word.len() >= SHORTEST_TOKEN && looks_random(word))
 }
 
 /// Whether the two words before `value` say that it is a credential.

@@ -12,16 +12,21 @@ use super::record::Counts;
 /// How many distinct events are remembered at once. Unit tests get to the limit sooner.
 pub const CAPACITY: usize = if cfg!(test) { 2_000 } else { 200_000 };
 
+/// The random keys of a run's fingerprints.
+#[derive(Default)]
+pub struct Secret {
+    path: RandomState,
+    fields: foldhash::quality::RandomState,
+}
+
 /// Stands for an event by 64 bits. The hash's key is secret, so a command cannot hide one access
 /// behind another by choosing its names.
-pub fn fingerprint(secret: &RandomState, event: &Event) -> u64 {
+pub fn fingerprint(secret: &Secret, event: &Event) -> u64 {
     let Event { op, path, result, reason, class, program, package, probe, folder } = *event;
-    let mut hasher = secret.build_hasher();
-    hasher.write(&[op as u8, result as u8, probe.into(), folder.into()]);
-    for text in [Some(reason), class, program, package] {
-        hasher.write(text.unwrap_or_default().as_bytes());
-        hasher.write_u8(0xff); // No string holds this byte.
-    }
+    // A faster hash will do for the short fields, which cannot make one path pass for another.
+    let rest = (op, result, reason, class, program, package, probe, folder);
+    let mut hasher = secret.path.build_hasher();
+    hasher.write_u64(secret.fields.hash_one(rest));
     hasher.write(path.as_os_str().as_bytes());
     hasher.finish()
 }

@@ -1,7 +1,6 @@
 //! Writing a run's log.
 
 use std::fs::{self, File, OpenOptions};
-use std::hash::RandomState;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +14,7 @@ use super::chain::Chain;
 use super::key::Key;
 use super::ledger::{Ledger, SEALED, STARTED};
 use super::record::{ACCESS, END, End, Header, REPEATS, START, Written};
-use super::repeats::{Repeats, fingerprint};
+use super::repeats::{Repeats, Secret, fingerprint};
 use super::runs::{self, LOG_FILE};
 use super::{Event, Op, Outcome, Start};
 use crate::dirs::{Dirs, create_private};
@@ -35,7 +34,7 @@ pub struct Log {
     dir: PathBuf,
     ledger: PathBuf,
     key: Key,
-    secret: RandomState,
+    secret: Secret,
     shared: Arc<Shared>,
 }
 
@@ -75,7 +74,7 @@ impl Log {
             })
             .inspect_err(|_| drop(fs::remove_dir_all(&dir)))?;
         let shared = Arc::new(Shared { writer: Mutex::new(writer), wake: Condvar::new() });
-        Ok(Self { id, dir, ledger: Ledger::path(dirs), key, secret: RandomState::new(), shared })
+        Ok(Self { id, dir, ledger: Ledger::path(dirs), key, secret: Secret::default(), shared })
     }
 
     pub fn id(&self) -> &str {

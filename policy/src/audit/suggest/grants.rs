@@ -8,7 +8,9 @@ use super::needs::{Needs, Wanted, want};
 use crate::Access;
 use crate::audit::{Header, Rule};
 use crate::dirs::Dirs;
+use crate::engine::{Policy, Setup};
 use crate::path::resolve;
+use crate::root::Root;
 use crate::text::encode;
 
 /// From this many grants in one folder, the folder is granted instead.
@@ -27,10 +29,15 @@ pub fn choose(
     let mut grants = Wanted::new();
     let mut links = std::mem::take(&mut needs.links);
     let mut causes = BTreeMap::new();
+    let saved_in = folders_of_saved_files(needs);
     for (path, access) in &needs.wanted {
+        let is_temporary = needs.new_files.contains(path) && !path.exists();
+        if is_temporary && path.parent().is_some_and(|folder| saved_in.contains(folder)) {
+            continue;
+        }
         if *access == Access::Read && path.is_symlink() {
             links.insert(path.clone());
-        } else if let Some(place) = place_for(path, *access, needs, dirs) {
+        } else if let Some(place) = place_for(path, *access, needs) {
             want(&mut grants, place, *access);
             causes.entry(place).or_insert(path);
         }
@@ -39,6 +46,7 @@ pub fn choose(
     while merge_siblings(&mut grants, start, dirs) {}
     let mut ways = attach_links(&mut grants, links);
     grants.retain(|path, _| !path.ancestors().any(|above| needs.blocked.contains_key(above)));
+    drop_protected(&mut grants, dirs, notes);
 
     for wide in grants.keys().filter(|path| dirs.home().starts_with(path)) {
         let cause = causes.get(wide.as_path()).filter(|cause| **cause != wide);
@@ -60,32 +68,35 @@ pub fn choose(
 }
 
 /// What to grant for `path`: itself, or else its nearest folder that is there when a run starts.
-fn place_for<'a>(path: &'a Path, access: Access, needs: &Needs, dirs: &Dirs) -> Option<&'a Path> {
+fn place_for<'a>(path: &'a Path, access: Access, needs: &Needs) -> Option<&'a Path> {
     let transient = path.ancestors().filter(|above| needs.transient.contains(*above)).last();
     if transient.is_none() && access == Access::Read {
         // Looking for a missing path does not count under --strict.
         return path.exists().then_some(path);
     }
-    let place = transient
-        .and_then(Path::parent)
-        .unwrap_or(path)
-        .ancestors()
-        .find(|place| place.exists())?;
-    let spares_home = dirs.home().starts_with(place) && is_way_of_saving(path, needs);
-    (!spares_home).then_some(place)
+    // A grant of a link would be one of its target.
+    let mut places = transient.and_then(Path::parent).unwrap_or(path).ancestors();
+    places.find(|place| place.exists() && !place.is_symlink())
 }
 
-/// Whether `path` was a temporary file named after a written one, which a grant of that allows.
-fn is_way_of_saving(path: &Path, needs: &Needs) -> bool {
-    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let is_saved = |(other, access): (&PathBuf, &Access)| {
-        *access == Access::Write
-            && other.parent() == path.parent()
-            && !needs.transient.contains(other)
-            && name(path).contains(&name(other))
-            && other.is_file()
-    };
-    !path.exists() && needs.wanted.iter().any(is_saved)
+/// The folders that hold a file that is granted for writing, which allows temporary files beside it.
+fn folders_of_saved_files(needs: &Needs) -> BTreeSet<&Path> {
+    let written =
+        needs.wanted.iter().filter(|(_, access)| **access == Access::Write).map(|(path, _)| path);
+    let saved = written.filter(|path| !needs.transient.contains(*path) && path.is_file());
+    saved.filter_map(|path| path.parent()).collect()
+}
+
+/// Drops the grants that `--policy` would refuse, such as a link's protected target.
+fn drop_protected(grants: &mut Wanted, dirs: &Dirs, notes: &mut Vec<String>) {
+    let root = |path: &Path, access| Root { path: path.into(), links: Vec::new(), access };
+    let mut setup = Setup::new(dirs.clone());
+    setup.session.grants = grants.iter().map(|(path, access)| root(path, *access)).collect();
+    let policy = Policy::new(setup);
+    grants.retain(|path, access| {
+        let checked = policy.check_grant(&root(path, *access));
+        checked.map_err(|error| notes.push(error.to_string())).is_ok()
+    });
 }
 
 /// Sees to it that each folder that was looked up has a grant below it, or else one of its own.

@@ -14,7 +14,7 @@ use crate::permissions::write_path;
 use crate::text::{counted, decode, printable};
 use crate::{Error, Result};
 
-/// How many paths that cannot be granted are named.
+/// How many paths of one sort the notes name.
 const MAX_NAMED: usize = 20;
 
 /// A policy for a run, and what the user should know about it.
@@ -44,6 +44,15 @@ impl Suggestion {
         let mut notes = Vec::new();
         let grants = grants::choose(&mut needs, start, dirs, &mut notes);
         notes.extend(refusals(&needs.blocked, dirs));
+        needs.hidden.retain(|path| !grants.iter().any(|grant| path.starts_with(&grant.path)));
+        if !needs.hidden.is_empty() {
+            let shown: Vec<_> =
+                needs.hidden.iter().take(MAX_NAMED).map(|path| dirs.show(path)).collect();
+            notes.push(format!(
+                "hidden from a confined run, so grant any that it fails without: {}",
+                shown.join(", ")
+            ));
+        }
         Ok(Self { grants, denies: start.denies.clone(), notes })
     }
 

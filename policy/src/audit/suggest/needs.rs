@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use crate::Access;
 use crate::audit::{Header, Op, Outcome, Record, Rule};
+use crate::engine::Reason;
 use crate::text::decode;
 
 /// The reasons for a refusal that a grant overcomes.
-const GRANTABLE: &[&str] = &["outside", "ancestor", "read-only"];
+const GRANTABLE: [Reason; 3] = [Reason::Outside, Reason::Ancestor, Reason::ReadOnly];
 
 /// Paths, each with the most access that is asked for it.
 pub type Wanted = BTreeMap<PathBuf, Access>;
@@ -24,6 +25,10 @@ pub struct Needs {
     pub links: BTreeSet<PathBuf>,
     /// Paths that the run made or removed, which need not be there when it starts again.
     pub transient: BTreeSet<PathBuf>,
+    /// Those of them that it made as files.
+    pub new_files: BTreeSet<PathBuf>,
+    /// What a confined run does not see, though that is no denial under `--strict`.
+    pub hidden: BTreeSet<PathBuf>,
     /// Paths that no grant opens, each with its reason.
     pub blocked: BTreeMap<PathBuf, String>,
 }
@@ -39,20 +44,30 @@ impl Needs {
         if !path.is_absolute() {
             return;
         }
+        let is_any_of = |reasons: &[Reason]| reasons.iter().any(|known| known.id() == reason);
         if !result.is_refusal() {
-            match reason.as_str() {
-                "session-grant" => self.repeat_grant(&path, access, &start.grants),
-                "ancestor" => drop(self.passed.insert(path)),
-                _ => {}
+            if is_any_of(&[Reason::SessionGrant]) {
+                self.repeat_grant(&path, access, &start.grants);
+            } else if is_any_of(&[Reason::Ancestor]) {
+                self.passed.insert(path);
             }
         } else if probe {
-            // It does not count under --strict.
-        } else if !GRANTABLE.contains(&reason.as_str()) {
+            if is_any_of(&[Reason::Private, Reason::Marker]) && path.exists() {
+                self.hidden.insert(path);
+            }
+        } else if !is_any_of(&GRANTABLE) {
             self.blocked.insert(path, reason);
         } else if op == Op::Lookup && folder {
             self.walked.insert(path);
         } else {
-            if op == Op::Delete || op == Op::Create && result == Outcome::WouldDeny {
+            // A rename onto a file that was seen before is a `create` too, but makes nothing new.
+            let is_new = op == Op::Create
+                && result == Outcome::WouldDeny
+                && !self.wanted.contains_key(&path);
+            if is_new && !folder {
+                self.new_files.insert(path.clone());
+            }
+            if is_new || op == Op::Delete {
                 self.transient.insert(path.clone());
             }
             want(&mut self.wanted, &path, access);

@@ -70,7 +70,22 @@ fn what_the_run_made_or_removed_needs_the_folder_that_was_there() {
     expect(&["a/"], &[(Op::Read, "a/old"), (Op::Delete, "a/old")], &["write ~/a"]);
     let wide = expect(&["new"], &[(Op::Create, "new")], &["write ~"]);
     assert!(wide.notes[0].starts_with("warning") && wide.notes[0].contains("~/new"));
-    expect(&["f"], &[(Op::Create, "f.tmp"), (Op::Write, "f")], &["write ~/f"]);
+}
+
+#[test]
+fn saving_through_a_temporary_file_needs_only_the_file() {
+    let saving = [(Op::Read, "f"), (Op::Create, "tmp"), (Op::Delete, "tmp"), (Op::Create, "f")];
+    expect(&["f"], &saving, &["write ~/f"]);
+    expect(&["a/f"], &[(Op::Write, "a/f"), (Op::Delete, "a/old")], &["write ~/a"]);
+}
+
+#[test]
+fn a_link_does_not_get_its_protected_target_granted() {
+    let home = home_with(&[".aws/credentials"]);
+    symlink(".aws", home.dirs.home().join("link")).unwrap();
+    let suggestion = suggest(&home, &Rules::default(), &[(Op::Lookup, "link", "outside")]);
+    assert_eq!(suggestion.grants, []);
+    assert!(suggestion.notes[0].starts_with("~/.aws is protected"));
 }
 
 #[test]
@@ -99,7 +114,9 @@ fn protected_paths_are_named_and_never_granted_and_probes_are_ignored() {
     ];
     let suggestion = suggest(&home, &Rules::default(), &accesses);
     assert_eq!(suggestion.grants, []);
-    let notes: Vec<_> = suggestion.notes.iter().filter_map(|note| note.split(':').next()).collect();
+    assert!(suggestion.notes[2].ends_with("fails without: ~/package.json"));
+    let notes: Vec<_> =
+        suggestion.notes[..2].iter().filter_map(|note| note.split(':').next()).collect();
     assert_eq!(notes, ["cannot grant ~/.ssh", "cannot grant ~/a/.env"]);
 }
 

@@ -26,6 +26,11 @@ pub enum Command {
     Verify(verify::Args),
     Suggest(suggest::Args),
     Prune(prune::Args),
+    Cat(cat::Args),
+    Ls(ls::Args),
+    Stat(stat::Args),
+    Search(search::Args),
+    Mcp(mcp::Args),
     Completions(completions::Args),
 }
 
@@ -42,6 +47,11 @@ impl Command {
             Self::Verify(args) => args.execute(),
             Self::Suggest(args) => args.execute(),
             Self::Prune(args) => args.execute(),
+            Self::Cat(args) => args.execute(),
+            Self::Ls(args) => args.execute(),
+            Self::Stat(args) => args.execute(),
+            Self::Search(args) => args.execute(),
+            Self::Mcp(args) => args.execute(),
             Self::Completions(args) => args.execute(),
         }
     }

@@ -1,8 +1,10 @@
 //! The `fusejail` program.
 
+mod browse;
 mod cli;
 mod commands;
 mod identity;
+mod mcp;
 mod view;
 
 use std::io;

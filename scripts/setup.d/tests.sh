@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 # All that scripts/test needs.
-part system generators
+part system generators mcp

@@ -1,13 +1,18 @@
 //! One module for each command. Each has an `Args` whose `execute` gives the exit status.
 
+pub mod cat;
 pub mod completions;
 pub mod deny;
 pub mod generators;
 pub mod grant;
 pub mod grants;
 pub mod log;
+pub mod ls;
+pub mod mcp;
 pub mod prune;
 pub mod revoke;
 pub mod runs;
+pub mod search;
+pub mod stat;
 pub mod suggest;
 pub mod verify;

@@ -6,5 +6,7 @@
 pub mod harness;
 
 mod audit_commands;
+mod file_commands;
 mod harness_check;
+mod mcp;
 mod permissions;

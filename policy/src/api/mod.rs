@@ -10,6 +10,8 @@ mod local;
 mod prompt;
 mod request;
 mod target;
+#[cfg(test)]
+mod tests;
 
 pub use access_control::{AccessControl, SessionGrant};
 pub use builder::Builder;

@@ -44,8 +44,9 @@ impl Target {
         let mut whole = std::path::absolute(name).map_err(|e| Error::io("resolve", name, e))?;
         // Most paths hold no link, and one call that refuses links shows that.
         if !whole.components().any(|step| step == Component::ParentDir) {
-            if bytes.ends_with(b"/") || bytes.starts_with(b"//") || name.is_relative() {
-                whole = whole.components().collect();
+            // `absolute` tidies all but a slash at the end, and two at the start.
+            if bytes.ends_with(b"/") || bytes.starts_with(b"//") {
+                whole = Path::new("/").join(whole.components().skip(1).collect::<PathBuf>());
             }
             let plain = Self::at(tree, whole);
             match plain.stat {

@@ -8,10 +8,13 @@ use std::time::SystemTime;
 use rustix::fs::OFlags;
 
 use super::Files;
+use crate::api::judge::Leave;
+use crate::api::local::Local;
 use crate::api::target::{Last, Opened, Target};
-use crate::content::SCAN_LIMIT;
+use crate::audit::{self, Event, Op, Outcome};
+use crate::content::{SCAN_LIMIT, scan};
 use crate::disk::Stat;
-use crate::engine::{Intent, Kind, View};
+use crate::engine::{HostFacts, Intent, Kind, Policy, Setup, View};
 use crate::{Error, Result};
 
 /// The largest file that is read into memory, in MiB.
@@ -113,6 +116,7 @@ impl Files {
     pub(super) fn content(&self, target: &Target, max_mib: u64) -> Result<Vec<u8>> {
         let tree = self.control.tree()?;
         let (leave, opened) = self.allow(target, Intent::Read)?;
+        let was_scanned = opened.is_some();
         let limit = max_mib << 20;
         let too_large = || {
             io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max_mib} MiB"))
@@ -131,6 +135,9 @@ impl Files {
             if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
         };
         let bytes = read().map_err(|cause| Error::io("read", &target.path, cause))?;
+        if let Some(local) = self.local().filter(|it| it.host != audit::Kind::Api && !was_scanned) {
+            record_class(local, &target.path, leave, &bytes)?;
+        }
         Ok(match leave.filter {
             Some(filter) => filter.apply(&bytes),
             None => bytes,
@@ -148,4 +155,25 @@ impl Files {
         let entries = names.into_iter().map(|name| Target::at(tree, folder.path.join(name)));
         Ok(entries.filter(|entry| entry.existing().is_ok() && self.shows(entry)).collect())
     }
+}
+
+/// A file command logs the class even of a file that the policy had no need to scan.
+fn record_class(local: &Local, path: &Path, leave: Leave, content: &[u8]) -> Result<()> {
+    let policy = local.session.policy();
+    let if_protected = || {
+        let setup = Setup { unprotected: Vec::new(), ..policy.setup().clone() };
+        Policy::new(setup).decide(path, Intent::Read, &HostFacts).class
+    };
+    let class = (!policy.setup().unprotected.is_empty()).then(if_protected).flatten();
+    local.session.log().record(&Event {
+        op: Op::Read,
+        path,
+        result: Outcome::Allowed,
+        reason: leave.reason.id(),
+        class: Some(class.unwrap_or_else(|| scan(content).class).as_str()),
+        program: None,
+        package: None,
+        probe: false,
+        folder: false,
+    })
 }

@@ -1,3 +1,4 @@
 //! The FUSE filesystem of fusejail. It asks the policy about every access, and holds no rule.
 
+pub mod stage;
 pub mod store;

@@ -48,6 +48,8 @@ pub mod bounded;
 #[doc(hidden)]
 pub mod content;
 #[doc(hidden)]
+pub mod control;
+#[doc(hidden)]
 pub mod dirs;
 #[doc(hidden)]
 pub mod disk;

@@ -16,7 +16,7 @@ use crate::{Error, Package, Result, bounded};
 
 const MAX_MIB: u64 = 1;
 /// The most paths that a package may ask for: one question has to show them all.
-const MAX_REQUESTS: usize = 20;
+pub(crate) const MAX_REQUESTS: usize = 20;
 /// The longest path, in bytes.
 const MAX_PATH: usize = 1024;
 /// A reason is cut after this many characters.
@@ -133,7 +133,7 @@ fn read_json(dir: &Path) -> Result<Option<HashMap<String, Value>>> {
 }
 
 /// A stranger's text as one short line. Runs of spaces go, so it cannot pose as a second line.
-fn shorten(text: &str) -> String {
+pub(crate) fn shorten(text: &str) -> String {
     let line = printable(text.split_whitespace().collect::<Vec<_>>().join(" "));
     match line.char_indices().nth(MAX_REASON) {
         Some((end, _)) => format!("{}...", &line[..end]),

@@ -2,24 +2,24 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
-use super::judge::{Judge, Leave, Stop};
+use super::judge::{Judge, Stop};
 use super::local::{Local, Who};
+use super::remote::Remote;
 use super::target::{Disk, Last, Target};
-use super::{Allowed, Builder, Files, Operation, Remember, Request, SavedGrant, Scope};
-use crate::audit::Op;
+use super::{Allowed, Builder, Files, Operation, Remember, Request, Scope};
+use crate::control::Mode;
 use crate::disk::Tree;
 use crate::engine::{Intent, Permit, View};
 use crate::manifest::Manifest;
-use crate::permissions::Permissions;
-use crate::root::Root;
 use crate::text::printable;
 use crate::{Error, Package, Result};
 
 /// Who decides.
 pub(super) enum Backend {
     Local(Box<Local>),
+    Remote(Box<Remote>),
     Permissive,
 }
 
@@ -77,6 +77,11 @@ impl AccessControl {
             Backend::Local(local) => {
                 self.attempt(local, request, false).map_err(|stop| local.error(&self.who, stop))
             }
+            Backend::Remote(remote) => {
+                let (path, operation) = (self.locate(request)?.path, Some(request.operation));
+                let reason = remote.judge(&self.who, &path, operation, Mode::Assert)?;
+                Ok(Allowed { path, rule: reason.id(), filtered: false })
+            }
             Backend::Permissive => Ok(Allowed {
                 path: self.locate(request)?.path,
                 rule: "permissive",
@@ -92,6 +97,11 @@ impl AccessControl {
             Backend::Local(local) => {
                 let attempt = |asks| self.attempt(local, request, asks);
                 local.settle(&self.who, Remember::Saved, attempt).await
+            }
+            Backend::Remote(remote) => {
+                let path = self.locate(request)?.path;
+                let reason = remote.check(&self.who, &path, request.operation).await?;
+                Ok(Allowed { path, rule: reason.id(), filtered: false })
             }
             Backend::Permissive => self.assert(request),
         }
@@ -109,6 +119,7 @@ impl AccessControl {
                 };
                 local.settle(&self.who, remember, attempt).await.map(drop)
             }
+            Backend::Remote(remote) => remote.request(&self.who, scope, remember).await,
             Backend::Permissive => Ok(()),
         }
     }
@@ -116,14 +127,14 @@ impl AccessControl {
     /// Whether [`assert`](Self::assert) would allow `request`. Nothing is logged.
     pub fn permits(&self, request: &Request) -> bool {
         let Ok(target) = self.locate(request) else { return false };
-        self.probe(&target, |judge| judge.operation(&target.path, request.operation))
+        self.probe(&target, Some(request.operation))
     }
 
     /// Whether `path` may appear among the results of a glob or a listing, as a secret's name may
     /// and a credential location may not. A link stands for itself. Nothing is logged.
     pub fn is_visible(&self, path: impl AsRef<Path>) -> bool {
         let Ok(target) = self.find(path.as_ref(), Last::Itself) else { return false };
-        self.probe(&target, |judge| judge.intent(&target.path, Intent::Lookup))
+        self.probe(&target, None)
     }
 
     /// Says that the caller has just written all of the file at `path` by its own means, so that
@@ -139,53 +150,12 @@ impl AccessControl {
         Ok(())
     }
 
-    /// Grants `scope` until the guard is dropped, without asking. This is for the host, when the
-    /// user has chosen a path by other means. Protected paths and denies stay as they are.
-    pub fn grant_session(&self, scope: &Scope) -> Result<SessionGrant> {
-        match &self.shared.backend {
-            Backend::Local(local) => {
-                local.refresh(&self.who)?;
-                let root = local.root(&scope.path, scope.access)?;
-                local.session.policy().check_root(&root)?;
-                local.record(Op::Answer, &root.path, true, "session-grant", &self.who)?;
-                local.session.update(|setup| setup.session.grants.push(root.clone()));
-                Ok(SessionGrant { held: Some((Arc::downgrade(&self.shared), root)) })
-            }
-            Backend::Permissive => Ok(SessionGrant { held: None }),
-        }
-    }
-
-    /// Every grant in the user's permissions file.
-    pub fn saved_grants(&self) -> Result<Vec<SavedGrant>> {
-        let Backend::Local(local) = &self.shared.backend else { return Ok(Vec::new()) };
-        let permissions = local.reload(&self.who)?;
-        let grants = permissions.saved().grants.iter().map(|saved| SavedGrant {
-            scope: Scope::new(&saved.root.path, saved.root.access),
-            generator: saved.package.clone(),
-        });
-        Ok(grants.collect())
-    }
-
-    /// Removes the saved grants of exactly `path`, for every generator, and says whether there
-    /// were any. A saved deny stays.
-    pub fn revoke(&self, path: impl AsRef<Path>) -> Result<bool> {
-        let Backend::Local(local) = &self.shared.backend else { return Ok(false) };
-        local.refresh(&self.who)?;
-        let name = local.dirs.expand(path.as_ref(), Path::new(""));
-        let name = std::path::absolute(&name).map_err(|e| Error::io("resolve", &name, e))?;
-        let revoked = Permissions::update(&local.dirs, |edit| Ok(edit.revoke_grants(&name)))?;
-        local.reload(&self.who)?;
-        for saved in &revoked {
-            local.record(Op::Answer, &saved.root.path, true, "revoked", &self.who)?;
-        }
-        Ok(!revoked.is_empty())
-    }
-
     /// Decides whether `package` may run; call it before installing or loading one. A blocked
     /// package never may, and an allowed one may. About any other the user is asked, once.
     pub async fn admit(&self, package: &Package) -> Result<()> {
         match &self.shared.backend {
             Backend::Local(local) => local.admit(package).await,
+            Backend::Remote(remote) => remote.admit(package).await,
             Backend::Permissive => Ok(()),
         }
     }
@@ -205,6 +175,10 @@ impl AccessControl {
             Backend::Local(local) => {
                 local.admit(&manifest.package).await?;
                 local.open_package(self.tree()?, &manifest).await?;
+            }
+            Backend::Remote(remote) => {
+                remote.admit(&manifest.package).await?;
+                remote.declare(&manifest).await?;
             }
             Backend::Permissive => {}
         }
@@ -230,6 +204,10 @@ impl AccessControl {
     pub fn close_with(&self, status: Option<i32>) -> Result<()> {
         match &self.shared.backend {
             Backend::Local(local) => local.close(status),
+            Backend::Remote(remote) => {
+                remote.client.close();
+                Ok(())
+            }
             Backend::Permissive => Ok(()),
         }
     }
@@ -282,11 +260,22 @@ impl AccessControl {
         Ok(Allowed { path: target.path, rule: leave.reason.id(), filtered })
     }
 
-    fn probe(&self, target: &Target, how: impl FnOnce(Judge) -> Result<Leave, Stop>) -> bool {
+    /// Judges without logging. Without an operation, it is about seeing the path.
+    pub(super) fn probe(&self, target: &Target, operation: Option<Operation>) -> bool {
+        let path = &target.path;
         match &self.shared.backend {
             Backend::Local(local) => {
-                let unlogged = |judge: Judge| how(Judge { records: false, ..judge });
+                let unlogged = |judge: Judge| {
+                    let judge = Judge { records: false, ..judge };
+                    match operation {
+                        Some(operation) => judge.operation(path, operation),
+                        None => judge.intent(path, Intent::Lookup),
+                    }
+                };
                 self.judging(local, target, false, unlogged).is_ok()
+            }
+            Backend::Remote(remote) => {
+                remote.judge(&self.who, path, operation, Mode::Probe).is_ok()
             }
             Backend::Permissive => true,
         }
@@ -298,26 +287,5 @@ impl fmt::Debug for AccessControl {
         let mut fields = f.debug_struct("AccessControl");
         fields.field("run", &self.run_id()).field("package", &self.who.package);
         fields.finish_non_exhaustive()
-    }
-}
-
-/// A grant that ends when this is dropped. Other grants of the same path stay.
-#[derive(Debug)]
-#[must_use = "the grant ends when this is dropped"]
-pub struct SessionGrant {
-    held: Option<(Weak<Shared>, Root)>,
-}
-
-impl Drop for SessionGrant {
-    fn drop(&mut self) {
-        let Some((shared, root)) = &self.held else { return };
-        if let Some(Backend::Local(local)) = shared.upgrade().as_ref().map(|it| &it.backend) {
-            local.session.update(|setup| {
-                let grants = &mut setup.session.grants;
-                if let Some(index) = grants.iter().position(|grant| grant == root) {
-                    grants.remove(index);
-                }
-            });
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::judge::{Judge, Stop};
+use super::judge::Stop;
 use super::local::{Local, Who};
 use super::target::{Disk, Target};
 use super::{Answer, Question, Remember, Scope, Subject, denial};
@@ -100,8 +100,7 @@ impl Local {
         let needs_answer = |declared: &Declared| {
             let target = Target::at(tree, declared.root.path.clone());
             let facts = Disk::new(tree, &self.session, &target);
-            let judge = Judge { records: false, ..self.judge(&facts, &who, true) };
-            matches!(judge.scope(&declared.root), Err(Stop::Ask(_)))
+            self.judge(&facts, &who, true).would_ask(&declared.root)
         };
         let (roots, scopes): (Vec<_>, Vec<_>) = (declared.into_iter().filter(needs_answer))
             .map(|Declared { root, reason }| {

@@ -5,8 +5,10 @@ use std::{env, fmt};
 
 use super::access_control::Backend;
 use super::local::{Local, Saved, Who};
+use super::remote::Remote;
 use super::{AccessControl, Prompter};
 use crate::audit::{Kind, Log, Op, Start};
+use crate::control::{self, Client};
 use crate::dirs::Dirs;
 use crate::engine::{Policy, Secrets, Setup};
 use crate::root::Root;
@@ -109,12 +111,21 @@ impl Builder {
 
     /// Reads the permissions file, and starts a run in the audit log.
     ///
+    /// Inside `fusejail run` it connects to that run's supervisor instead, unless a
+    /// [home](Self::home) is set. The run's roots, questions and log then take the place of those
+    /// set here.
+    ///
     /// # Errors
     ///
     /// If a root is missing or protected, the permissions file does not parse, or the log cannot
-    /// be written.
+    /// be written. Inside a run: if a [deny](Self::deny) is set, since it would not be enforced.
     pub fn build(self) -> Result<AccessControl> {
         let dirs = self.home.as_deref().map_or_else(Dirs::from_env, Dirs::under)?;
+        let is_own = self.home.is_some() || self.command.is_some();
+        if let Some(socket) = env::var_os(control::VARIABLE).filter(|it| !it.is_empty() && !is_own)
+        {
+            return self.connect(dirs, Path::new(&socket));
+        }
         let saved = Saved::load(&dirs, self.package.iter().cloned().collect())?;
         let policy = Policy::new(Setup { saved: saved.rules(), ..self.setup(&dirs)? });
         let setup = policy.setup();
@@ -138,6 +149,19 @@ impl Builder {
             local.record(Op::Unprotect, file, true, "unprotect", &who)?;
         }
         Ok(AccessControl::new(Backend::Local(Box::new(local)), who))
+    }
+
+    fn connect(self, dirs: Dirs, socket: &Path) -> Result<AccessControl> {
+        if let Some(path) = self.denies.first() {
+            return Err(Error::invalid(format!(
+                "inside `fusejail run` only the run's own rules count; pass it --deny {} instead",
+                dirs.argument(&dirs.expand(path, Path::new("")))
+            )));
+        }
+        let project = dirs.expand(&self.project.unwrap_or_default(), Path::new(""));
+        let remote =
+            Remote { client: Client::connect(socket)?, dirs, project, named: Default::default() };
+        Ok(AccessControl::new(Backend::Remote(Box::new(remote)), Who::new(self.package)))
     }
 
     fn setup(&self, dirs: &Dirs) -> Result<Setup> {

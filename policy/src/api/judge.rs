@@ -59,8 +59,8 @@ impl Judge<'_> {
             Operation::Read | Operation::Write => {
                 self.intent(path, intent_for(operation.access(), kind))
             }
-            Operation::DeleteRecursive if kind == Some(Kind::Folder) => self.removal(path),
-            Operation::Delete | Operation::DeleteRecursive => self.intent(path, Intent::Delete),
+            Operation::DeleteRecursive => self.removal(path),
+            Operation::Delete => self.intent(path, Intent::Delete),
         }
     }
 
@@ -106,6 +106,11 @@ impl Judge<'_> {
         Err(judge.ask_or_refuse(&root.path, intent, verdict.rule))
     }
 
+    /// Whether a request for `root` would be put to the user. Nothing is recorded.
+    pub fn would_ask(&self, root: &Root) -> bool {
+        matches!(Self { records: false, ..*self }.scope(root), Err(Stop::Ask(_)))
+    }
+
     /// A read grant shows the host through private space.
     fn is_granted_read(&self, root: &Root, verdict: &Verdict) -> bool {
         root.access == Access::Read
@@ -135,7 +140,8 @@ impl Judge<'_> {
         else {
             return self.intent(top, Intent::Delete);
         };
-        let mut folders = vec![top.to_owned()];
+        let is_folder = |path: &PathBuf| self.kind_in(view, path) == Some(Kind::Folder);
+        let mut folders = Vec::from_iter(Some(top.to_owned()).filter(is_folder));
         while let Some(folder) = folders.pop() {
             let names = self.facts.names(&Permit::new(&folder, Intent::List, view));
             for name in names.map_err(|cause| self.failed(&folder, cause))? {
@@ -144,9 +150,7 @@ impl Judge<'_> {
                 if verdict.permit().is_none() || verdict.would_deny {
                     self.silent().intent(&path, Intent::Delete)?;
                 }
-                if self.kind(&path) == Some(Kind::Folder) {
-                    folders.push(path);
-                }
+                folders.extend(Some(path).filter(is_folder));
             }
         }
         self.intent(top, Intent::Delete)
@@ -212,7 +216,11 @@ impl Judge<'_> {
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {
-        let entry = self.facts.entry(&Permit::new(path, Intent::Lookup, View::Host));
+        self.kind_in(View::Host, path)
+    }
+
+    fn kind_in(&self, view: View, path: &Path) -> Option<Kind> {
+        let entry = self.facts.entry(&Permit::new(path, Intent::Lookup, view));
         entry.ok().flatten().map(|entry| entry.kind)
     }
 }

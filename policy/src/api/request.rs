@@ -35,11 +35,11 @@ impl Operation {
     }
 
     pub(crate) fn of(intent: Intent) -> Self {
-        match intent {
-            Intent::Delete => Self::Delete,
-            _ if intent.changes() => Self::Write,
-            _ => Self::Read,
-        }
+        if intent == Intent::Delete { Self::Delete } else { Self::needing(intent.access()) }
+    }
+
+    pub(crate) fn needing(access: Access) -> Self {
+        if access == Access::Read { Self::Read } else { Self::Write }
     }
 
     pub(crate) fn access(self) -> Access {

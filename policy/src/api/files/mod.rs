@@ -9,11 +9,12 @@ pub use search::{Match, Searched};
 
 use super::AccessControl;
 use super::access_control::Backend;
-use super::judge::{Judge, Leave};
+use super::judge::Leave;
 use super::local::Local;
 use super::target::{Disk, Opened, Target};
-use crate::Result;
-use crate::engine::Intent;
+use crate::control::Mode;
+use crate::engine::{Intent, Kind};
+use crate::{Operation, Result};
 
 /// Reads and changes files under an [`AccessControl`].
 ///
@@ -56,8 +57,18 @@ impl Files {
 
     /// Judges and logs `intent`. Gives the descriptor too, if the policy looked at the content.
     fn allow(&self, target: &Target, intent: Intent) -> Result<(Leave, Option<Opened>)> {
-        let Some(local) = self.local() else { return Ok((Leave::UNJUDGED, None)) };
         let who = &self.control.who;
+        let local = match &self.control.shared.backend {
+            Backend::Local(local) => local,
+            // The mount filters listings and content, and judges new folders, by itself.
+            Backend::Remote(remote) if intent != Intent::Create(Kind::Folder) => {
+                let only_looks = matches!(intent, Intent::Lookup | Intent::List);
+                let operation = (!only_looks).then_some(Operation::of(intent));
+                let reason = remote.judge(who, &target.path, operation, Mode::Assert)?;
+                return Ok((Leave { reason, ..Leave::UNJUDGED }, None));
+            }
+            _ => return Ok((Leave::UNJUDGED, None)),
+        };
         local.refresh(who)?;
         let facts = Disk::new(self.control.tree()?, &local.session, target);
         let leave = local.judge(&facts, who, false).intent(&target.path, intent);
@@ -66,9 +77,6 @@ impl Files {
 
     /// Whether a listing shows `target`.
     fn shows(&self, target: &Target) -> bool {
-        let Some(local) = self.local() else { return true };
-        let look =
-            |judge: Judge| Judge { records: false, ..judge }.intent(&target.path, Intent::Lookup);
-        self.control.judging(local, target, false, look).is_ok()
+        self.local().is_none() || self.control.probe(target, None)
     }
 }

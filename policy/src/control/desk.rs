@@ -1,0 +1,143 @@
+//! Answering a message from inside a run.
+
+use std::path::Path;
+
+use super::{Ask, Message, Mode, Need, Reply};
+use crate::api::denial;
+use crate::api::judge::{Judge, Leave, Stop};
+use crate::audit::Kind;
+use crate::engine::{Facts, Intent, Question, Reason, View};
+use crate::manifest::{Declared, shorten};
+use crate::root::Root;
+use crate::session::{Actor, Session};
+use crate::{Operation, Package, Remember};
+
+/// What the desk needs of the run. Each question blocks until its answer is in the policy.
+///
+/// Answers are saved for the package that the run is for, never for a name from inside.
+pub trait Supervisor {
+    /// Calls `look` with the files as the command sees them, staged changes included.
+    fn with_facts<T>(&self, look: impl FnOnce(&dyn Facts) -> T) -> T;
+
+    fn ask_access(&self, question: Question, remember: Remember);
+
+    fn ask_declared(&self, declared: Vec<Declared>);
+
+    /// Decides and records whether `package` may run.
+    fn admit(&self, package: &Package, named: bool) -> Reply;
+}
+
+pub struct Desk<'a, S> {
+    pub session: &'a Session,
+    /// The package that the run is for.
+    pub package: Option<&'a Package>,
+    pub supervisor: &'a S,
+}
+
+impl<S: Supervisor> Desk<'_, S> {
+    pub fn answer(&self, message: Message) -> Reply {
+        let from = message.from.as_ref();
+        match message.ask {
+            Ask::Hello => Reply::Done,
+            Ask::Access { path, operation, mode } => {
+                let asks = (mode == Mode::Check).then_some(Remember::Saved);
+                let outcome = self.settle(from, asks, |judge| {
+                    let judge = Judge { records: mode != Mode::Probe, ..judge };
+                    match operation {
+                        Some(operation) => judge.operation(&path, operation),
+                        None if is_private(&judge, &path) => {
+                            Ok(Leave { reason: Reason::Private, ..Leave::UNJUDGED })
+                        }
+                        None => judge.intent(&path, Intent::Lookup),
+                    }
+                });
+                self.reply(from, &path, operation.unwrap_or(Operation::Read), outcome)
+            }
+            Ask::Scope { need, remember } => {
+                let root = root_of(need);
+                let outcome = self.settle(from, remember, |judge| judge.scope(&root));
+                self.reply(from, &root.path, Operation::needing(root.access), outcome)
+            }
+            Ask::Declared(needs) => {
+                let declare = |(need, reason): (Need, String)| Declared {
+                    root: root_of(need),
+                    reason: shorten(&reason),
+                };
+                let is_open = |it: &Declared| self.judging(from, true, |j| j.would_ask(&it.root));
+                let open: Vec<_> = needs.into_iter().map(declare).filter(is_open).collect();
+                if !open.is_empty() {
+                    self.supervisor.ask_declared(open);
+                }
+                Reply::Done
+            }
+            Ask::Admit { package, named } => self.supervisor.admit(&package, named),
+        }
+    }
+
+    fn judging<T>(&self, from: Option<&Package>, asks: bool, how: impl FnOnce(Judge) -> T) -> T {
+        let from = from.map(Package::to_string);
+        let actor = Actor { program: None, package: from.as_deref(), asks };
+        let session = self.session;
+        self.supervisor.with_facts(|facts| how(Judge { session, facts, actor, records: true }))
+    }
+
+    fn settle(
+        &self,
+        from: Option<&Package>,
+        asks: Option<Remember>,
+        how: impl Fn(Judge) -> Result<Leave, Stop>,
+    ) -> Result<Leave, Stop> {
+        match (self.judging(from, asks.is_some(), &how), asks) {
+            (Err(Stop::Ask(question)), Some(remember)) => {
+                self.supervisor.ask_access(question, remember);
+                self.judging(from, false, how)
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Why a hidden path is refused depends on what is there, so all of them get one reply.
+    fn reply(
+        &self,
+        from: Option<&Package>,
+        asked: &Path,
+        operation: Operation,
+        outcome: Result<Leave, Stop>,
+    ) -> Reply {
+        let is_shown = |path: &Path| {
+            self.judging(from, false, |judge| {
+                let judge = Judge { records: false, ..judge };
+                !is_private(&judge, path) && judge.intent(path, Intent::Lookup).is_ok()
+            })
+        };
+        let policy = self.session.policy();
+        let words = denial::Words { who: from.or(self.package), grantee: self.package };
+        match outcome {
+            Ok(leave) => Reply::Allowed(leave.reason),
+            Err(Stop::Refused(refusal)) if is_shown(&refusal.path) => Reply::Denied {
+                message: words.refused(&policy, Kind::Run, &refusal),
+                operation: Operation::of(refusal.intent),
+                rule: refusal.rule.reason,
+                path: refusal.path,
+            },
+            Err(Stop::Failed(error)) if is_shown(asked) => Reply::Failed(error.to_string()),
+            Err(_) => Reply::Denied {
+                message: words.hidden(&policy.setup().dirs, asked, operation),
+                operation,
+                rule: Reason::Outside,
+                path: asked.to_owned(),
+            },
+        }
+    }
+}
+
+fn root_of(Need { path, access }: Need) -> Root {
+    Root { path, links: Vec::new(), access }
+}
+
+/// Whether the path is in private space. A lookup there tells what of the host is covered up.
+fn is_private(judge: &Judge, path: &Path) -> bool {
+    let verdict = judge.session.policy().decide(path, Intent::Read, judge.facts);
+    verdict.rule.reason == Reason::Private
+        && verdict.permit().is_some_and(|permit| matches!(permit.view(), View::Scratch(_)))
+}

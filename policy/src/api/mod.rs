@@ -8,6 +8,7 @@ mod files;
 mod grants;
 pub(crate) mod judge;
 mod local;
+mod module;
 mod prompt;
 mod remote;
 mod request;

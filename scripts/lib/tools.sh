@@ -73,3 +73,8 @@ from_conda() {
 from_crates() {
     cargo install --quiet --locked --root "$@"
 }
+
+# in_npm_package COMMAND...: runs it in bindings/node, with the Node that scripts/setup installs.
+in_npm_package() (
+    cd bindings/node && PATH=$FUSEJAIL_TOOLS/node/bin:$PATH "$@"
+)

@@ -4,6 +4,7 @@
 //! gets the path from it by saying what for.
 
 mod host;
+mod scratch;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -17,6 +18,7 @@ use parking_lot::RwLock;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 
 pub use host::HostStore;
+pub use scratch::ScratchStore;
 
 /// An open regular file. A store that later copies the file can point this at the copy.
 #[derive(Debug)]

@@ -53,12 +53,14 @@ pub enum Answer {
 }
 
 impl Answer {
-    pub(crate) fn is_yes(self) -> bool {
+    /// Whether it allows what was asked.
+    pub fn is_yes(self) -> bool {
         matches!(self, Self::Once | Self::Always)
     }
 
     /// Its name in the log.
-    pub(crate) fn id(self) -> &'static str {
+    #[doc(hidden)]
+    pub fn id(self) -> &'static str {
         match self {
             Self::Once => "once",
             Self::Always => "always",

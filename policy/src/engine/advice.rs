@@ -46,6 +46,21 @@ pub struct Remedy {
     pub revoke: Option<PathBuf>,
 }
 
+impl Remedy {
+    /// What to type to `verb` the access, with each path written by `argument`.
+    pub fn in_words(&self, verb: &str, argument: impl Fn(&Path) -> String) -> Option<String> {
+        if let Some(path) = &self.revoke {
+            return Some(format!("lift with: fusejail revoke {}", argument(path)));
+        }
+        let grant =
+            self.grant.iter().map(|(path, access)| format!("--{access} {}", argument(path)));
+        let unprotect = self.unprotect.iter().map(|path| format!("--unprotect {}", argument(path)));
+        let flags = grant.chain(unprotect).reduce(|all, flag| all + " " + &flag)?;
+        let first = if self.create_first { "create it, then " } else { "" };
+        Some(format!("{first}{verb} with {flags}"))
+    }
+}
+
 impl Policy {
     pub fn remedy(&self, path: &Path, access: Access, rule: super::Rule) -> Remedy {
         let mut remedy = Remedy::default();

@@ -126,27 +126,31 @@ impl Policy {
         )))
     }
 
-    /// Refuses a grant of something that is missing, or that would stay protected.
-    pub fn check_grant(&self, root: &Root) -> Result<()> {
+    /// Refuses a root that would stay protected if it were granted.
+    pub fn check_request(&self, root: &Root) -> Result<()> {
         self.check_root(root)?;
-        let (shown, argument) =
-            (self.setup.dirs.show(&root.path), self.setup.dirs.argument(&root.path));
+        let Some(reason) = self.protection_of(root) else { return Ok(()) };
+        Err(Error::invalid(format!(
+            "{} is protected: it is {}; a grant does not lift that, but `--unprotect {}` does \
+             for one run",
+            self.setup.dirs.show(&root.path),
+            reason.describe(),
+            self.setup.dirs.argument(&root.path),
+        )))
+    }
+
+    /// Refuses a grant of something that is protected or missing.
+    pub fn check_grant(&self, root: &Root) -> Result<()> {
+        self.check_request(root)?;
         match fs::symlink_metadata(&root.path) {
+            Ok(_) => Ok(()),
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-                return Err(Error::invalid(format!(
-                    "{shown} does not exist; create it first, or grant the folder that will hold it"
-                )));
+                Err(Error::invalid(format!(
+                    "{} does not exist; create it first, or grant the folder that will hold it",
+                    self.setup.dirs.show(&root.path)
+                )))
             }
-            Err(cause) => return Err(Error::io("grant", &root.path, cause)),
-            Ok(_) => {}
-        }
-        match self.protection_of(root) {
-            None => Ok(()),
-            Some(reason) => Err(Error::invalid(format!(
-                "{shown} is protected: it is {}; a grant does not lift that, \
-                 but `--unprotect {argument}` does for one run",
-                reason.describe(),
-            ))),
+            Err(cause) => Err(Error::io("grant", &root.path, cause)),
         }
     }
 }

@@ -237,12 +237,12 @@ impl<'p> Case<'_, 'p> {
     }
 
     pub fn entry(&self, view: View) -> io::Result<Option<Entry>> {
-        self.facts.entry(&Permit::new(self.path, Intent::Lookup, view))
+        self.facts.entry(&Permit::new(self.path, Intent::Read, view))
     }
 
     /// What the host has here, where not knowing is as good as nothing.
     fn on_host(&self) -> Option<Entry> {
-        self.entry(View::Host).ok().flatten()
+        self.facts.entry(&Permit::new(self.path, Intent::Lookup, View::Host)).ok().flatten()
     }
 
     fn allow(&self, view: View, reason: Reason, depth: usize) -> Verdict<'p> {

@@ -38,7 +38,7 @@ impl Policy {
         let verdict = self.decide(&root.path, intent, &HostFacts);
         let reason = verdict.rule.reason;
         let protected = matches!(reason, Reason::SecretName | Reason::RunsLater);
-        (protected && matches!(verdict.effect, Effect::Refuse)).then_some(reason)
+        (protected && verdict.permit().is_none()).then_some(reason)
     }
 }
 

@@ -17,14 +17,20 @@ impl Policy {
         children.map(|child| child.name.clone()).collect()
     }
 
+    /// Whether `folder` is a private one itself, or on the way to something visible.
+    pub fn leads_to_a_root(&self, folder: &Path) -> bool {
+        self.locate(folder).has(Mark::Way)
+    }
+
     /// Whether private files can appear in `folder` though it is not private itself.
     pub fn may_hold_private(&self, folder: &Path) -> bool {
         let at = self.locate(folder);
         at.has(Mark::Home) || at.has(Mark::SavesBeside)
     }
 
-    /// Whether `folder` must seem writable, as generators check before they make the project.
-    pub fn is_project_parent(&self, folder: &Path) -> bool {
+    /// Whether `folder` must seem writable because some names can be made in it, as the project
+    /// can in its parent. Generators check that first.
+    pub fn takes_new_entries(&self, folder: &Path) -> bool {
         let at = self.locate(folder);
         at.has(Mark::ProjectParent)
             || at.has(Mark::SavesBeside)

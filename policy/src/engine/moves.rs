@@ -40,6 +40,18 @@ pub struct Move<'p> {
     pub would_deny: Option<Refused>,
 }
 
+impl Move<'_> {
+    /// The permits for moving one entry, where a folder has to be moved piece by piece.
+    pub fn inside<'i>(&self, old: &'i Path, new: &'i Path) -> io::Result<(Permit<'i>, Permit<'i>)> {
+        match (old.strip_prefix(self.from.path), new.strip_prefix(self.to.path)) {
+            (Ok(from), Ok(to)) if from == to => {
+                Ok((Permit { path: old, ..self.from }, Permit { path: new, ..self.to }))
+            }
+            _ => Err(Errno::ACCESS.into()),
+        }
+    }
+}
+
 /// What was seen inside a folder that had to be looked through.
 #[derive(Debug, Default)]
 pub struct Arrivals {

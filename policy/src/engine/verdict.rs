@@ -201,6 +201,17 @@ impl<'p> Permit<'p> {
         self.filter
     }
 
+    /// Whether no file of the host can be read here.
+    pub fn hides_host(&self) -> bool {
+        matches!(self.view, View::Scratch(Lower::Nothing | Lower::Way))
+    }
+
+    /// Whether the policy made this to learn about the very file that an access is to, as opposed
+    /// to learning whether the host has something at its path.
+    pub fn is_inspection(&self) -> bool {
+        self.intent != Intent::Lookup
+    }
+
     /// Whether what is written here is discarded after the run.
     pub fn is_private(&self) -> bool {
         matches!(self.view, View::Scratch(_))

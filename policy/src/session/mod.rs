@@ -43,13 +43,14 @@ pub struct Session {
 
 impl Session {
     pub fn new(policy: Policy, log: Log, package: Option<&Package>) -> Self {
+        let project = policy.setup().project.as_ref().map(|root| root.path.clone());
         Self {
             policy: RwLock::new(Arc::new(policy)),
             revision: AtomicU64::new(0),
             updating: Mutex::new(()),
             log,
             package: package.map(Package::to_string),
-            tally: Mutex::default(),
+            tally: Mutex::new(Tally::new(project)),
             failure: std::sync::OnceLock::new(),
         }
     }

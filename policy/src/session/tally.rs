@@ -34,6 +34,8 @@ pub struct Tally {
     pub created: u64,
     pub changed: u64,
     pub deleted: u64,
+    project: Option<PathBuf>,
+    pub wrote_outside_project: bool,
     /// The refusals worth telling of, one for each path.
     pub denials: BTreeMap<PathBuf, Denial>,
     /// Whether anything was refused other than a probe.
@@ -49,6 +51,20 @@ fn is_counted(at: &Permit) -> bool {
 }
 
 impl Tally {
+    pub(super) fn new(project: Option<PathBuf>) -> Self {
+        Self { project, ..Self::default() }
+    }
+
+    /// Whether there were more refusals than are kept.
+    pub fn is_full(&self) -> bool {
+        self.denials.len() >= KEPT
+    }
+
+    fn touched(&mut self, at: &Permit) {
+        let is_outside = || self.project.as_ref().is_none_or(|top| !at.path().starts_with(top));
+        self.wrote_outside_project |= !at.is_private() && is_outside();
+    }
+
     /// Whether the run made this file, or all that is in it.
     pub fn is_created(&self, id: FileId) -> bool {
         self.histories.get(&id).is_some_and(|history| *history != History::Edited)
@@ -108,6 +124,7 @@ impl Tally {
             }
         }
         self.forget(stat);
+        self.touched(at);
         self.executed.remove(at.path());
     }
 
@@ -159,6 +176,7 @@ impl Tally {
     }
 
     fn flag(&mut self, at: &Permit) {
+        self.touched(at);
         if !at.is_private() && self.executed.len() < KEPT && is_executed(at.path()) {
             self.executed.insert(at.path().to_owned());
         }

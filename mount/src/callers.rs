@@ -1,0 +1,70 @@
+//! Which program made a request, for the log.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use fusejail_policy::session::Actor;
+use parking_lot::Mutex;
+
+/// The longest that a name is believed. A young process is about to `exec`, and is believed less.
+const TRUSTED: Duration = Duration::from_millis(20);
+const REMEMBERED: usize = 1024;
+
+/// The process behind one request.
+pub(crate) struct Caller {
+    pub pid: u32,
+    pub program: Option<Arc<str>>,
+    /// Whether the request can wait for the user.
+    pub asks: bool,
+}
+
+impl Caller {
+    pub fn actor(&self) -> Actor<'_> {
+        Actor { program: self.program.as_deref(), package: None, asks: self.asks }
+    }
+}
+
+struct Known {
+    program: Option<Arc<str>>,
+    since: Instant,
+    until: Instant,
+}
+
+#[derive(Default)]
+pub(crate) struct Callers(Mutex<HashMap<u32, Known>>);
+
+impl Callers {
+    pub fn identify(&self, pid: u32, asks: bool) -> Caller {
+        let now = Instant::now();
+        let since = match self.0.lock().get(&pid) {
+            Some(known) if now < known.until => {
+                return Caller { pid, program: known.program.clone(), asks };
+            }
+            known => known.map_or(now, |known| known.since),
+        };
+        let program = program_of(pid);
+        let until = now + TRUSTED.min((now - since) / 8);
+        let mut all = self.0.lock();
+        if all.len() == REMEMBERED {
+            all.clear();
+        }
+        all.insert(pid, Known { program: program.clone(), since, until });
+        Caller { pid, program, asks }
+    }
+}
+
+fn program_of(pid: u32) -> Option<Arc<str>> {
+    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+    Some(fusejail_policy::text::encode(program.file_name()?).into())
+}
+
+/// Whether a signal is about to end the process, as opposed to one that it handles.
+pub(crate) fn is_dying(pid: u32) -> bool {
+    let Ok(status) = std::fs::read(format!("/proc/{pid}/status")) else { return true };
+    String::from_utf8_lossy(&status).lines().any(|line| {
+        let pending = line.strip_prefix("SigPnd:").or_else(|| line.strip_prefix("ShdPnd:"));
+        let signals = pending.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+        signals.is_some_and(|signals| signals & 1 << (libc::SIGKILL - 1) != 0)
+    })
+}

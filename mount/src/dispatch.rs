@@ -1,0 +1,278 @@
+//! Translating between fuser's calls and the operations.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
+
+use fusejail_policy::disk::{Attributes, New, Time};
+use fuser::*;
+use rustix::fs::{Access, OFlags};
+
+use crate::callers::Caller;
+use crate::error::{Error, Result};
+use crate::filesystem::Core;
+use crate::reply::{Answer, Fitted};
+
+/// The largest write that the kernel may send in one request.
+const MAX_WRITE: u32 = 1 << 20;
+/// How many questions one request may cause: a rename has two ends, each read and written.
+const MAX_QUESTIONS: u8 = 4;
+
+impl crate::Filesystem {
+    /// Answers a request that never waits for the user.
+    fn now<T>(
+        &self,
+        req: &Request,
+        reply: impl Answer<T>,
+        work: impl FnOnce(&Core, &Caller) -> Result<T>,
+    ) {
+        self.0.requests.fetch_add(1, Relaxed);
+        reply.answer(&self.0, work(&self.0, &self.0.callers.identify(req.pid(), false)));
+    }
+
+    /// Answers a request now or, if the user must be asked, after doing `work` again.
+    fn serve<T>(
+        &self,
+        req: &Request,
+        reply: impl Answer<T> + Send + 'static,
+        work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
+    ) {
+        self.0.requests.fetch_add(1, Relaxed);
+        attempt(&self.0, (req.request_id(), req.pid()), MAX_QUESTIONS, reply, work);
+    }
+}
+
+fn attempt<T>(
+    core: &Arc<Core>,
+    (id, pid): (RequestId, u32),
+    questions: u8,
+    reply: impl Answer<T> + Send + 'static,
+    work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
+) {
+    let caller = core.callers.identify(pid, core.asker.is_some() && questions > 0);
+    match (work(core, &caller), &core.asker) {
+        (Err(Error::Ask(question)), Some(asker)) => {
+            let later = Arc::clone(core);
+            let resume = move |error| match error {
+                Some(errno) => reply.fail(errno),
+                None => attempt(&later, (id, pid), questions - 1, reply, work),
+            };
+            core.waiting.defer(&**asker, *question, id, &caller, Box::new(resume));
+        }
+        (result, _) => reply.answer(core, result),
+    }
+}
+
+fn open_flags(flags: i32) -> OFlags {
+    OFlags::from_bits_retain(flags as u32)
+}
+
+fn time(time: TimeOrNow) -> Time {
+    match time {
+        TimeOrNow::Now => Time::Now,
+        TimeOrNow::SpecificTime(at) => Time::At(at),
+    }
+}
+
+#[rustfmt::skip]
+impl Filesystem for crate::Filesystem {
+    fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC
+            | InitFlags::FUSE_AUTO_INVAL_DATA
+            | InitFlags::FUSE_DO_READDIRPLUS
+            | InitFlags::FUSE_PARALLEL_DIROPS
+            | InitFlags::FUSE_CACHE_SYMLINKS
+            | InitFlags::FUSE_HANDLE_KILLPRIV_V2;
+        #[cfg(not(target_os = "linux"))]
+        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
+        // Each of these only saves requests, so a kernel may lack any of them.
+        let _ = config.add_capabilities(wanted & config.capabilities());
+        let _ = config.set_max_write(MAX_WRITE);
+        Ok(())
+    }
+
+    fn interrupt(&self, _: &Request, id: RequestId) -> Result<(), Errno> {
+        self.0.waiting.interrupt(id)
+    }
+
+    fn lookup(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        self.now(req, reply, |fs, caller| fs.lookup(caller, folder.0, name));
+    }
+
+    fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
+        self.0.nodes.lock().forget(node.0, lookups);
+    }
+
+    fn getattr(&self, req: &Request, node: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
+        self.now(req, reply, |fs, caller| fs.attributes(caller, node.0));
+    }
+
+    fn setattr(
+        &self, req: &Request, node: INodeNo, mode: Option<u32>, uid: Option<u32>, gid: Option<u32>,
+        size: Option<u64>, atime: Option<TimeOrNow>, mtime: Option<TimeOrNow>, _: Option<SystemTime>,
+        handle: Option<FileHandle>, _: Option<SystemTime>, _: Option<SystemTime>,
+        _: Option<SystemTime>, _: Option<BsdFileFlags>, _: bool, reply: ReplyAttr,
+    ) {
+        let mode = mode.map(|mode| mode & 0o7777);
+        let change = Attributes { mode, uid, gid, accessed: atime.map(time), modified: mtime.map(time) };
+        let handle = handle.map(|handle| handle.0);
+        self.serve(req, reply, move |fs, caller| fs.set_attributes(caller, node.0, change, size, handle));
+    }
+
+    fn readlink(&self, req: &Request, node: INodeNo, reply: ReplyData) {
+        self.now(req, reply, |fs, caller| Ok(fs.read_link(caller, node.0)?.as_os_str().as_bytes().to_vec()));
+    }
+
+    fn mknod(
+        &self, req: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, device: u32, _: Owner,
+        reply: ReplyEntry,
+    ) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.make_node(caller, folder.0, &name, mode, device));
+    }
+
+    fn mkdir(&self, req: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.make(caller, folder.0, &name, New::Folder { mode }));
+    }
+
+    fn symlink(&self, req: &Request, folder: INodeNo, name: &OsStr, target: &Path, _: Owner, reply: ReplyEntry) {
+        let (name, target) = (name.to_owned(), target.to_owned());
+        self.serve(req, reply, move |fs, caller| fs.make(caller, folder.0, &name, New::Link { target: &target }));
+    }
+
+    fn unlink(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.remove(caller, folder.0, &name, false));
+    }
+
+    fn rmdir(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.remove(caller, folder.0, &name, true));
+    }
+
+    fn rename(
+        &self, req: &Request, from: INodeNo, old: &OsStr, to: INodeNo, new: &OsStr, flags: RenameFlags,
+        _: Option<Owner>, reply: ReplyEmpty,
+    ) {
+        let (old, new) = (old.to_owned(), new.to_owned());
+        let flags = rustix::fs::RenameFlags::from_bits_retain(flags.bits());
+        self.serve(req, reply, move |fs, caller| fs.rename(caller, (from.0, &old), (to.0, &new), flags));
+    }
+
+    fn link(&self, req: &Request, node: INodeNo, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.link(caller, node.0, folder.0, &name));
+    }
+
+    fn open(&self, req: &Request, node: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
+        self.serve(req, reply, move |fs, caller| fs.open(caller, node.0, open_flags(flags.0)));
+    }
+
+    fn create(
+        &self, req: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, flags: i32, _: bool,
+        _: Owner, reply: ReplyCreate,
+    ) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.create(caller, folder.0, &name, mode, open_flags(flags)));
+    }
+
+    fn read(
+        &self, req: &Request, _: INodeNo, handle: FileHandle, offset: u64, size: u32, _: OpenFlags,
+        _: Option<LockOwner>, reply: ReplyData,
+    ) {
+        self.now(req, reply, |fs, caller| Ok(fs.readable(caller, handle.0)?.read(offset, size as usize)?));
+    }
+
+    fn write(
+        &self, req: &Request, _: INodeNo, handle: FileHandle, offset: u64, data: &[u8], how: WriteFlags,
+        flags: OpenFlags, _: Option<LockOwner>, reply: ReplyWrite,
+    ) {
+        let appends = flags.0 & libc::O_APPEND != 0 && !how.contains(WriteFlags::FUSE_WRITE_CACHE);
+        self.now(req, reply, |fs, caller| Ok(fs.writable(caller, handle.0)?.write(offset, data, appends)? as u32));
+    }
+
+    /// Writes are never held back, so `ENOSYS` tells the kernel to stop sending this.
+    fn flush(&self, _: &Request, _: INodeNo, _: FileHandle, _: LockOwner, reply: ReplyEmpty) {
+        if cfg!(target_os = "linux") { reply.error(Errno::ENOSYS) } else { reply.ok() }
+    }
+
+    fn release(
+        &self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, _: Option<LockOwner>, _: bool,
+        reply: ReplyEmpty,
+    ) {
+        self.0.requests.fetch_add(1, Relaxed);
+        self.0.release(handle.0);
+        reply.ok();
+    }
+
+    fn fsync(&self, req: &Request, _: INodeNo, handle: FileHandle, data_only: bool, reply: ReplyEmpty) {
+        self.now(req, reply, |fs, _| fs.sync(handle.0, data_only));
+    }
+
+    /// `ENOSYS` tells Linux to stop opening folders, and to keep their listings.
+    #[cfg(target_os = "linux")]
+    fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        reply.error(Errno::ENOSYS);
+    }
+
+    fn readdir(&self, req: &Request, folder: INodeNo, _: FileHandle, at: u64, reply: ReplyDirectory) {
+        self.serve(req, reply, move |fs, caller| Ok((folder.0, fs.listing(caller, folder.0, at)?, at)));
+    }
+
+    fn readdirplus(&self, req: &Request, folder: INodeNo, _: FileHandle, at: u64, reply: ReplyDirectoryPlus) {
+        self.serve(req, reply, move |fs, caller| Ok((folder.0, fs.listing(caller, folder.0, at)?, at)));
+    }
+
+    fn fsyncdir(&self, req: &Request, folder: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
+        self.now(req, reply, |fs, caller| fs.sync_folder(caller, folder.0));
+    }
+
+    fn statfs(&self, req: &Request, node: INodeNo, reply: ReplyStatfs) {
+        self.now(req, reply, |fs, caller| fs.volume(caller, node.0));
+    }
+
+    fn setxattr(&self, req: &Request, node: INodeNo, name: &OsStr, value: &[u8], flags: i32, _: u32, reply: ReplyEmpty) {
+        let (name, value) = (name.to_owned(), value.to_vec());
+        let flags = rustix::fs::XattrFlags::from_bits_retain(flags as u32);
+        self.serve(req, reply, move |fs, caller| fs.set_xattr(caller, node.0, &name, Some((&value, flags))));
+    }
+
+    fn getxattr(&self, req: &Request, node: INodeNo, name: &OsStr, size: u32, reply: ReplyXattr) {
+        self.now(req, reply, |fs, caller| Ok(Fitted(fs.xattr(caller, node.0, name)?, size)));
+    }
+
+    fn listxattr(&self, req: &Request, node: INodeNo, size: u32, reply: ReplyXattr) {
+        self.now(req, reply, |fs, caller| Ok(Fitted(fs.xattr_names(caller, node.0)?, size)));
+    }
+
+    fn removexattr(&self, req: &Request, node: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        let name = name.to_owned();
+        self.serve(req, reply, move |fs, caller| fs.set_xattr(caller, node.0, &name, None));
+    }
+
+    fn access(&self, req: &Request, node: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
+        self.serve(req, reply, move |fs, caller| fs.access(caller, node.0, Access::from_bits_truncate(mask.bits() as _)));
+    }
+
+    fn fallocate(&self, req: &Request, _: INodeNo, handle: FileHandle, offset: u64, length: u64, mode: i32, reply: ReplyEmpty) {
+        self.now(req, reply, |fs, caller| fs.allocate(caller, handle.0, mode as u32, offset, length));
+    }
+
+    fn lseek(&self, req: &Request, _: INodeNo, handle: FileHandle, offset: i64, whence: i32, reply: ReplyLseek) {
+        self.now(req, reply, |fs, caller| fs.seek(caller, handle.0, offset, whence));
+    }
+
+    #[cfg(target_os = "linux")]
+    fn copy_file_range(
+        &self, req: &Request, _: INodeNo, from: FileHandle, read_at: u64, _: INodeNo, to: FileHandle,
+        write_at: u64, length: u64, _: CopyFileRangeFlags, reply: ReplyWrite,
+    ) {
+        self.now(req, reply, |fs, caller| fs.copy(caller, (from.0, read_at), (to.0, write_at), length));
+    }
+}

@@ -1,0 +1,245 @@
+//! The nodes that the kernel knows, and the names by which it reached them.
+//!
+//! A node holds no descriptor, only its names, so there can be any number of them. Its number is
+//! also the inode number that programs see, so it is the host's wherever that is free.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use fusejail_policy::disk::{FileId, Stat};
+use rustix::fs::FileType;
+use smallvec::SmallVec;
+
+pub(crate) const TOP: u64 = 1;
+/// Inode numbers of other volumes than the first have the volume's index above this many bits.
+const VOLUME_SHIFT: u32 = 48;
+/// Numbers from here up are made up, for files whose own number is taken or too large.
+const MADE_UP: u64 = 1 << 62;
+
+type Name = (u64, Arc<OsStr>);
+
+pub(crate) struct Node {
+    pub file: FileId,
+    pub kind: FileType,
+    /// Tells the kernel that a number now stands for another file.
+    pub generation: u32,
+    /// How many handles are open on it.
+    pub opened: u32,
+    /// A digest of the size and time that the kernel was last told.
+    pub reported: u32,
+    /// Whether the kernel was given its content as of `reported`.
+    pub prefilled: bool,
+    lookups: u64,
+    /// Each as a folder and a name in it, the last one used first.
+    names: SmallVec<[Name; 1]>,
+}
+
+impl Node {
+    fn new(stat: &Stat) -> Self {
+        let (file, kind, names) = (stat.id, stat.kind, SmallVec::new());
+        Self {
+            file,
+            kind,
+            generation: 0,
+            opened: 0,
+            reported: 0,
+            prefilled: false,
+            lookups: 0,
+            names,
+        }
+    }
+
+    /// Whether `stat` is of this node. A folder stands for whichever folder is at its path.
+    pub fn is(&self, stat: &Stat) -> bool {
+        self.kind == stat.kind && (self.file == stat.id || stat.is_folder())
+    }
+
+    pub fn report(&mut self, stat: &Stat) {
+        let stamp = stamp(stat);
+        self.prefilled &= self.reported == stamp;
+        self.reported = stamp;
+    }
+}
+
+pub(crate) fn stamp(stat: &Stat) -> u32 {
+    use std::hash::BuildHasher;
+    foldhash::fast::FixedState::default().hash_one((stat.size, stat.modified)) as u32
+}
+
+pub(crate) struct Nodes {
+    nodes: HashMap<u64, Box<Node>>,
+    children: HashMap<u64, HashMap<Arc<OsStr>, u64>>,
+    volumes: Vec<u32>,
+    /// The made-up numbers of files with hard links, which must share them.
+    renumbered: HashMap<FileId, u64>,
+    next_made_up: u64,
+}
+
+impl Nodes {
+    /// The files of `first_volume` keep their inode numbers exactly.
+    pub fn new(top: &Stat, first_volume: u32) -> Self {
+        let nodes = [(TOP, Box::new(Node { lookups: 1, ..Node::new(top) }))].into_iter().collect();
+        let (children, renumbered) = Default::default();
+        Self { nodes, children, volumes: vec![first_volume], renumbered, next_made_up: MADE_UP }
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn get(&self, number: u64) -> Option<&Node> {
+        self.nodes.get(&number).map(Box::as_ref)
+    }
+
+    pub fn get_mut(&mut self, number: u64) -> Option<&mut Node> {
+        self.nodes.get_mut(&number).map(Box::as_mut)
+    }
+
+    pub fn child(&self, folder: u64, name: &OsStr) -> Option<u64> {
+        self.children.get(&folder)?.get(name).copied()
+    }
+
+    pub fn children(&self, folder: u64) -> impl Iterator<Item = (&Arc<OsStr>, u64)> {
+        self.children.get(&folder).into_iter().flatten().map(|(name, number)| (name, *number))
+    }
+
+    pub fn parent(&self, number: u64) -> Option<u64> {
+        Some(self.get(number)?.names.first()?.0)
+    }
+
+    /// The node's path, and then `last`. `None` once it or a folder above it has been removed.
+    pub fn path(&self, mut number: u64, last: Option<&OsStr>) -> Option<PathBuf> {
+        let mut names: SmallVec<[&OsStr; 24]> = last.into_iter().collect();
+        while number != TOP {
+            let (folder, name) =
+                self.get(number)?.names.first().filter(|_| names.len() <= self.len())?;
+            names.push(name);
+            number = *folder;
+        }
+        let mut path = std::ffi::OsString::with_capacity(names.iter().map(|n| n.len() + 1).sum());
+        for name in names.iter().rev() {
+            path.push("/");
+            path.push(name);
+        }
+        Some(if names.is_empty() { "/".into() } else { path.into() })
+    }
+
+    /// Counts one more reference by the kernel to the file called `name`, and gives its number.
+    ///
+    /// Hard links share a node, or sizes and link counts would go stale. But a request on a node
+    /// does not say by which name it came, so they share only if `treated_alike(other_name)`.
+    pub fn attach(
+        &mut self,
+        folder: u64,
+        name: &OsStr,
+        stat: &Stat,
+        treated_alike: impl FnOnce(&Path) -> bool,
+    ) -> (u64, u32) {
+        let known =
+            self.child(folder, name).filter(|n| self.get(*n).is_some_and(|node| node.is(stat)));
+        let number = known.unwrap_or_else(|| {
+            self.detach(folder, name);
+            let number = self.number_for(stat, treated_alike);
+            self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
+            self.name(number, folder, name.into());
+            number
+        });
+        let node = self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
+        if let Some(at) = node.names.iter().position(|(f, n)| *f == folder && **n == *name) {
+            node.names.swap(0, at);
+        }
+        node.lookups += 1;
+        node.file = stat.id;
+        node.report(stat);
+        (number, node.generation)
+    }
+
+    fn number_for(&mut self, stat: &Stat, treated_alike: impl FnOnce(&Path) -> bool) -> u64 {
+        let wanted = self.renumbered.get(&stat.id).copied().or_else(|| self.own_number(stat.id));
+        if let Some(number) = wanted {
+            let other_name = self.path(number, None);
+            let Some(node) = self.nodes.get_mut(&number) else { return number };
+            if node.names.is_empty() && node.opened == 0 {
+                let (generation, lookups) = (node.generation.wrapping_add(1), node.lookups);
+                **node = Node { generation, lookups, ..Node::new(stat) };
+                self.orphan_children(number);
+                return number;
+            }
+            if node.is(stat) && !stat.is_folder() && other_name.as_deref().is_none_or(treated_alike)
+            {
+                return number;
+            }
+        }
+        self.next_made_up += 1;
+        if !stat.is_folder() && wanted.and_then(|n| self.get(n)).is_none_or(|node| !node.is(stat)) {
+            self.renumbered.insert(stat.id, self.next_made_up);
+        }
+        self.next_made_up
+    }
+
+    /// The number that the file has unless that is taken.
+    pub fn own_number(&mut self, file: FileId) -> Option<u64> {
+        let volume =
+            self.volumes.iter().position(|known| *known == file.device).unwrap_or_else(|| {
+                self.volumes.push(file.device);
+                self.volumes.len() - 1
+            });
+        let fits = volume == 0 || file.inode >> VOLUME_SHIFT == 0;
+        let number = (volume as u64) << VOLUME_SHIFT | file.inode;
+        (fits && (TOP + 1..MADE_UP).contains(&number)).then_some(number)
+    }
+
+    fn name(&mut self, number: u64, folder: u64, name: Arc<OsStr>) {
+        if let Some(node) = self.nodes.get_mut(&number) {
+            node.names.insert(0, (folder, Arc::clone(&name)));
+            self.children.entry(folder).or_default().insert(name, number);
+        }
+    }
+
+    /// Takes a name from its node, which lives on while the kernel knows it.
+    pub fn detach(&mut self, folder: u64, name: &OsStr) -> Option<u64> {
+        let children = self.children.get_mut(&folder)?;
+        let number = children.remove(name)?;
+        if children.is_empty() {
+            self.children.remove(&folder);
+        }
+        self.nodes.get_mut(&number)?.names.retain(|(f, n)| *f != folder || **n != *name);
+        Some(number)
+    }
+
+    pub fn rename(&mut self, from: (u64, &OsStr), to: (u64, &OsStr), exchange: bool) {
+        let (moved, replaced) = (self.detach(from.0, from.1), self.detach(to.0, to.1));
+        for (number, (folder, name)) in [(moved, to), (replaced.filter(|_| exchange), from)] {
+            if let Some(number) = number {
+                self.name(number, folder, name.into());
+            }
+        }
+    }
+
+    pub fn forget(&mut self, number: u64, lookups: u64) {
+        let Some(node) = self.nodes.get_mut(&number).filter(|_| number != TOP) else { return };
+        node.lookups = node.lookups.saturating_sub(lookups);
+        if node.lookups > 0 {
+            return;
+        }
+        let file = node.file;
+        for (folder, name) in node.names.clone() {
+            self.detach(folder, &name);
+        }
+        self.orphan_children(number);
+        self.nodes.remove(&number);
+        if self.renumbered.get(&file) == Some(&number) {
+            self.renumbered.remove(&file);
+        }
+    }
+
+    fn orphan_children(&mut self, folder: u64) {
+        for child in self.children.remove(&folder).unwrap_or_default().into_values() {
+            if let Some(child) = self.nodes.get_mut(&child) {
+                child.names.retain(|(parent, _)| *parent != folder);
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Listing a folder.
+//!
+//! Folders are never opened, which saves two requests each and lets the kernel keep listings. So a
+//! position must mean the same to every reader at any time: it is a hash of the last name read.
+
+use std::ffi::{OsStr, OsString};
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use fusejail_policy::disk::{Stat, found};
+use fusejail_policy::engine::{Intent, Permit, View};
+use parking_lot::Mutex;
+
+use super::lookup::{Described, Found, blank};
+use crate::callers::Caller;
+use crate::error::{Result, known};
+use crate::filesystem::Core;
+use crate::store::Store;
+use crate::witness::Witness;
+
+/// How many unfinished listings are kept. One that was dropped is read from the store again.
+const KEPT: usize = 16;
+/// Positions up to this one are those of `.` and `..`.
+const DOTS: u64 = 2;
+
+/// Names with their positions, in order.
+pub(crate) type Listing = Arc<[(u64, OsString)]>;
+
+#[derive(Default)]
+pub(crate) struct Listings {
+    recent: Mutex<Vec<(u64, Listing)>>,
+    hasher: foldhash::quality::RandomState,
+}
+
+impl Listings {
+    fn take(&self, folder: u64) -> Option<Listing> {
+        let mut recent = self.recent.lock();
+        let index = recent.iter().position(|(number, _)| *number == folder)?;
+        Some(recent.remove(index).1)
+    }
+
+    fn keep(&self, folder: u64, listing: &Listing) {
+        let mut recent = self.recent.lock();
+        if recent.len() == KEPT {
+            recent.remove(0);
+        }
+        recent.push((folder, Arc::clone(listing)));
+    }
+
+    fn ordered(&self, names: Vec<OsString>) -> Listing {
+        let position = |name: &OsString| (self.hasher.hash_one(name) >> 2) + DOTS + 1;
+        let mut listing: Vec<_> = names.into_iter().map(|name| (position(&name), name)).collect();
+        listing.sort_unstable();
+        listing.dedup();
+        listing.into()
+    }
+}
+
+impl Core {
+    /// The names that may be in a folder, for a reader that is at `position`.
+    pub fn listing(&self, caller: &Caller, folder: u64, position: u64) -> Result<Listing> {
+        let _shape = self.shape.read();
+        let node = self.named(folder)?;
+        let permit = self.judge(caller, &node.path, Intent::List)?;
+        let listing = match self.listings.take(folder).filter(|_| position > 0) {
+            Some(listing) => listing,
+            None => self.listings.ordered(self.candidates(&permit)?),
+        };
+        if position < listing.last().map_or(DOTS, |(last, _)| *last) {
+            self.listings.keep(folder, &listing);
+        }
+        Ok(listing)
+    }
+
+    fn candidates(&self, folder: &Permit) -> Result<Vec<OsString>> {
+        let policy = self.session.policy();
+        let mut names = match folder.view() {
+            View::Host | View::Scratch(_) => known(self.stores.of(folder).names(folder))?,
+            View::Way | View::Outline => Vec::new(),
+        };
+        if !folder.is_private() && policy.may_hold_private(folder.path()) {
+            names.extend(found(self.stores.scratch.names(folder))?.unwrap_or_default());
+        }
+        names.extend(policy.mentioned_in(folder.path()));
+        Ok(names)
+    }
+
+    /// Gives `add` each visible entry after `position`, until it says that it is full.
+    ///
+    /// With `attaches`, the kernel takes each entry that fits as if it had looked it up.
+    pub fn fill(
+        &self,
+        folder: u64,
+        listing: &Listing,
+        position: u64,
+        attaches: bool,
+        mut add: impl FnMut(u64, &OsStr, &Found) -> bool,
+    ) {
+        let _shape = self.shape.read();
+        let Ok(node) = self.named(folder) else { return };
+        let unattached = |file| Found { file, generation: fuser::Generation(0) };
+        let parent = self.nodes.lock().parent(folder).unwrap_or(folder);
+        for (at, name, number) in [(1, ".", folder), (DOTS, "..", parent)] {
+            let file = Described {
+                attr: blank(number, node.kind, self.owner),
+                fresh_for: Default::default(),
+            };
+            if position < at && add(at, name.as_ref(), &unattached(file)) {
+                return;
+            }
+        }
+
+        let (policy, facts) = (self.session.policy(), Witness::new(self));
+        for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
+            let path = node.path.join(name);
+            let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
+            let Some(permit) = permit.filter(|permit| permit.view() != View::Outline) else {
+                continue;
+            };
+            let Ok(Some(stat)) = self.visible(&permit) else { continue };
+            let entry = match attaches {
+                true => self.attach(folder, name, &permit, &stat),
+                false => unattached(self.describe(
+                    self.number_of(folder, name, &stat),
+                    &stat,
+                    permit.view(),
+                )),
+            };
+            if add(*at, name, &entry) {
+                return self.nodes.lock().forget(entry.file.attr.ino.0, attaches.into());
+            }
+        }
+    }
+
+    fn number_of(&self, folder: u64, name: &OsStr, stat: &Stat) -> u64 {
+        let mut nodes = self.nodes.lock();
+        nodes.child(folder, name).or_else(|| nodes.own_number(stat.id)).unwrap_or(u64::MAX)
+    }
+
+    pub fn sync_folder(&self, caller: &Caller, folder: u64) -> Result<()> {
+        let node = self.named(folder)?;
+        let permit = self.judge(caller, &node.path, Intent::List)?;
+        known(self.stores.of(&permit).sync_folder(&permit))
+    }
+}

@@ -1,0 +1,148 @@
+//! Finding a name, and describing a file to the kernel.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use fusejail_policy::disk::{Stat, found};
+use fusejail_policy::engine::{Effect, Intent, Permit, Reason, View};
+use fuser::{FileAttr, Generation, INodeNo};
+use rustix::fs::{FileType, StatVfs};
+
+use crate::callers::Caller;
+use crate::error::{Result, known, permit};
+use crate::filesystem::Core;
+use crate::witness::Witness;
+
+/// How long the kernel may rely on an answer, and so how soon a change on the host shows.
+const FRESH: Duration = Duration::from_secs(1);
+
+pub(crate) struct Described {
+    pub attr: FileAttr,
+    pub fresh_for: Duration,
+}
+
+/// A name's file, now counted as known to the kernel.
+pub(crate) struct Found {
+    pub file: Described,
+    pub generation: Generation,
+}
+
+impl Found {
+    /// Node 0 lets the kernel remember that a name is missing.
+    fn nothing() -> Self {
+        let attr = blank(0, FileType::RegularFile, (0, 0));
+        Self { file: Described { attr, fresh_for: FRESH }, generation: Generation(0) }
+    }
+}
+
+/// Attributes that tell only the kind of file.
+pub(super) fn blank(number: u64, kind: FileType, (uid, gid): (u32, u32)) -> FileAttr {
+    let epoch = SystemTime::UNIX_EPOCH;
+    FileAttr {
+        ino: INodeNo(number),
+        size: 0,
+        blocks: 0,
+        atime: epoch,
+        mtime: epoch,
+        ctime: epoch,
+        crtime: epoch,
+        kind: match kind {
+            FileType::Directory => fuser::FileType::Directory,
+            FileType::Symlink => fuser::FileType::Symlink,
+            FileType::Fifo => fuser::FileType::NamedPipe,
+            FileType::Socket => fuser::FileType::Socket,
+            FileType::CharacterDevice => fuser::FileType::CharDevice,
+            FileType::BlockDevice => fuser::FileType::BlockDevice,
+            FileType::RegularFile | FileType::Unknown => fuser::FileType::RegularFile,
+        },
+        perm: 0o700,
+        nlink: 1,
+        uid,
+        gid,
+        rdev: 0,
+        blksize: 4096,
+        flags: 0,
+    }
+}
+
+impl Core {
+    pub fn lookup(&self, caller: &Caller, folder: u64, name: &OsStr) -> Result<Found> {
+        let _shape = self.shape.read();
+        let path = self.path_in(folder, name)?;
+        let verdict =
+            self.session.judge(&path, Intent::Lookup, &Witness::new(self), caller.actor());
+        // What is hidden but exists may be granted at any moment, so that is not remembered.
+        if matches!(verdict.effect, Effect::Hide)
+            && verdict.probe
+            && verdict.rule.reason != Reason::Private
+        {
+            return Ok(Found::nothing());
+        }
+        let permit = permit(verdict)?;
+        Ok(match self.visible(&permit)? {
+            Some(stat) => self.attach(folder, name, &permit, &stat),
+            None => {
+                self.nodes.lock().detach(folder, name);
+                Found::nothing()
+            }
+        })
+    }
+
+    /// What a lookup shows. Only a folder or a link can lead to a root.
+    pub(super) fn visible(&self, at: &Permit) -> Result<Option<Stat>> {
+        let stat = found(self.stores.of(at).stat(at))?;
+        Ok(stat.filter(|stat| at.view() != View::Way || stat.is_folder() || stat.is_link()))
+    }
+
+    pub(super) fn attach(&self, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {
+        let treated_alike = |other: &Path| self.treatment(other) == self.treatment(at.path());
+        let (number, generation) = self.nodes.lock().attach(folder, name, stat, treated_alike);
+        Found {
+            file: self.describe(number, stat, at.view()),
+            generation: Generation(generation.into()),
+        }
+    }
+
+    fn treatment(&self, path: &Path) -> impl PartialEq + use<> {
+        let (policy, facts) = (self.session.policy(), Witness::new(self));
+        [Intent::Read, Intent::Write].map(|intent| {
+            policy.decide(path, intent, &facts).permit().map(|permit| permit.filter())
+        })
+    }
+
+    pub(super) fn describe(&self, number: u64, stat: &Stat, view: View) -> Described {
+        let blank = blank(number, stat.kind, self.owner);
+        if view == View::Outline {
+            let size = if stat.is_link() { stat.size } else { 0 };
+            return Described { attr: FileAttr { size, ..blank }, fresh_for: Duration::ZERO };
+        }
+        let attr = FileAttr {
+            size: stat.size,
+            blocks: stat.blocks,
+            atime: stat.accessed,
+            mtime: stat.modified,
+            ctime: stat.changed,
+            perm: stat.mode as u16,
+            nlink: stat.links,
+            rdev: stat.device as u32,
+            ..blank
+        };
+        Described { attr, fresh_for: FRESH }
+    }
+
+    pub fn read_link(&self, caller: &Caller, number: u64) -> Result<PathBuf> {
+        let _shape = self.shape.read();
+        let node = self.named(number)?;
+        // The kernel follows the link inside the view, so its target is judged name by name.
+        let (permit, _) = self.judge_node(caller, &node, Intent::Lookup)?;
+        known(self.stores.of(&permit).read_link(&permit))
+    }
+
+    pub fn volume(&self, caller: &Caller, number: u64) -> Result<StatVfs> {
+        let _shape = self.shape.read();
+        let path = self.named(number).map_or_else(|_| "/".into(), |node| node.path);
+        let permit = self.judge(caller, &path, Intent::Lookup)?;
+        known(self.stores.of(&permit).volume(&permit))
+    }
+}

@@ -1,0 +1,77 @@
+//! Making and removing folders, links and special files.
+
+use std::ffi::OsStr;
+
+use fusejail_policy::disk::New;
+use fusejail_policy::engine::{Intent, Kind};
+use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
+
+use super::Found;
+use super::attributes::SET_ID;
+use crate::callers::Caller;
+use crate::error::Result;
+use crate::filesystem::Core;
+
+impl Core {
+    pub fn make(&self, caller: &Caller, folder: u64, name: &OsStr, new: New) -> Result<Found> {
+        let _shape = self.shape.read();
+        let path = self.path_in(folder, name)?;
+        let kind = match new {
+            New::Folder { .. } => Kind::Folder,
+            New::Link { .. } => Kind::Link,
+            New::Special { .. } => Kind::Special,
+        };
+        let permit = self.judge(caller, &path, Intent::Create(kind))?;
+        let stat = self.stores.of(&permit).make(&permit, new)?;
+        let mut tally = self.session.tally();
+        tally.made(&permit, &stat);
+        if let New::Link { target } = new {
+            tally.made_link(&permit, target);
+        }
+        drop(tally);
+        Ok(self.attach(folder, name, &permit, &stat))
+    }
+
+    /// `mknod(2)`. A FIFO or socket is only a name on the host: the kernel serves it in the view.
+    pub fn make_node(
+        &self,
+        caller: &Caller,
+        folder: u64,
+        name: &OsStr,
+        mode: u32,
+        device: u32,
+    ) -> Result<Found> {
+        match FileType::from_raw_mode(mode as rustix::fs::RawMode) {
+            FileType::RegularFile => {
+                let (found, opened) =
+                    self.create(caller, folder, name, mode, OFlags::WRONLY | OFlags::EXCL)?;
+                self.release(opened.handle);
+                Ok(found)
+            }
+            kind @ (FileType::Fifo | FileType::Socket) => {
+                let new = New::Special { kind, mode: mode & !SET_ID, device: device.into() };
+                self.make(caller, folder, name, new)
+            }
+            _ => Err(Errno::PERM.into()),
+        }
+    }
+
+    pub fn remove(
+        &self,
+        caller: &Caller,
+        folder: u64,
+        name: &OsStr,
+        is_folder: bool,
+    ) -> Result<()> {
+        let _shape = self.shape.read();
+        let path = self.path_in(folder, name)?;
+        let permit = self.judge(caller, &path, Intent::Delete)?;
+        let store = self.stores.of(&permit);
+        let stat = store.stat(&permit)?;
+        store.remove(&permit, is_folder)?;
+        self.session.tally().removed(&permit, &stat);
+        self.nodes.lock().detach(folder, name);
+        Ok(())
+    }
+}

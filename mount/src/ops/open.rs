@@ -1,0 +1,200 @@
+//! Opening, creating and closing regular files.
+
+use std::ffi::OsStr;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use fusejail_policy::disk::{Attributes, Stat};
+use fusejail_policy::engine::{Intent, Kind, Permit};
+use fuser::{FopenFlags, INodeNo};
+use parking_lot::Mutex;
+use rustix::fs::OFlags;
+
+use super::Found;
+use super::attributes::SET_ID;
+use crate::callers::Caller;
+use crate::error::{Error, Result, known};
+use crate::filesystem::Core;
+use crate::handles::{Handle, Masked, read_at};
+use crate::nodes::stamp;
+use crate::store::OpenFile;
+use crate::witness::Witness;
+
+/// A file up to this size is given to the kernel when it is opened, which saves a request.
+const PREFILLED: u64 = 128 * 1024;
+
+/// The start of a file.
+type Head = Rc<[u8]>;
+
+pub(crate) struct Opened {
+    pub handle: u64,
+    pub flags: FopenFlags,
+}
+
+/// Whether these flags read, and whether they write.
+fn purpose(flags: OFlags) -> (bool, bool) {
+    (!flags.contains(OFlags::WRONLY), flags.intersects(OFlags::WRONLY | OFlags::RDWR))
+}
+
+/// The flags that a store is given.
+fn for_store(flags: OFlags) -> OFlags {
+    flags & (OFlags::WRONLY | OFlags::RDWR | OFlags::SYNC)
+}
+
+impl Core {
+    pub fn open(&self, caller: &Caller, number: u64, flags: OFlags) -> Result<Opened> {
+        let shape = self.shape.read();
+        let (handle, stat, head) = self.open_node(caller, number, flags)?;
+        drop(shape);
+
+        let file = handle.file.file();
+        let is_plain_read =
+            !handle.writes && handle.masked.is_none() && !flags.contains(OFlags::TRUNC);
+        let (is_current, prefills) =
+            self.nodes.lock().get_mut(number).map_or((false, false), |node| {
+                let is_current = node.reported == stamp(&stat);
+                // With another handle open, the kernel may hold a page locked while it waits for us.
+                let prefills = is_current && is_plain_read && !node.prefilled && node.opened == 0;
+                node.prefilled |= prefills;
+                node.opened += 1;
+                (is_current, prefills && (1..=PREFILLED).contains(&stat.size))
+            });
+        let opened = self.register(handle);
+        // These only save or cost requests, and fail when the kernel has dropped the inode.
+        let Some(notifier) = self.notifier.get() else { return Ok(opened) };
+        if !is_current {
+            let _ = notifier.inval_inode(INodeNo(number), -1, 0);
+        } else if prefills {
+            let content =
+                head.map_or_else(|| read_at(&file, 0, stat.size as usize).map(Rc::from), Ok);
+            let _ = content.and_then(|content| notifier.store(INodeNo(number), 0, &content));
+        }
+        Ok(opened)
+    }
+
+    /// Judges and opens a node. Also gives the start of its content, if the policy read that.
+    pub(super) fn open_node(
+        &self,
+        caller: &Caller,
+        number: u64,
+        flags: OFlags,
+    ) -> Result<(Handle, Stat, Option<Head>)> {
+        let node = self.named(number)?;
+        let revision = self.session.revision();
+        let facts = Witness::about(self, &node.path, node.file);
+        let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
+        let judge = |intent| self.judge_by(&facts, caller, &node.path, intent);
+        let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
+        // What is emptied first has nothing left to withhold.
+        let filter = if reads && writes && !empties { judge(Intent::Read)?.filter() } else { None };
+        let filter = permit.filter().or(filter);
+        if facts.saw_another() {
+            return Err(Error::stale());
+        }
+
+        let (file, stat, head) = match facts.into_inspected().filter(|_| !writes && !empties) {
+            Some(inspected) => (inspected.file, inspected.stat, Some(inspected.head)),
+            None => {
+                let both =
+                    (filter.is_some() && writes || empties && !writes).then_some(OFlags::RDWR);
+                let emptied =
+                    if filter.is_none() { flags & OFlags::TRUNC } else { OFlags::empty() };
+                let opened = self
+                    .stores
+                    .of(&permit)
+                    .open(&permit, both.unwrap_or(for_store(flags)) | emptied);
+                let (file, stat) = known(opened)?;
+                (file, stat, None)
+            }
+        };
+        node.confirm(stat)?;
+        let masked = filter.map(|filter| Masked::new(filter, &file.file())).transpose()?;
+        let handle = Handle {
+            masked: masked.map(Mutex::new),
+            ..handle(number, file, flags, &permit, revision)
+        };
+        if writes || empties {
+            self.begin_change(&handle, &permit, &stat, empties)?;
+        }
+        Ok((handle, stat, head))
+    }
+
+    fn begin_change(
+        &self,
+        handle: &Handle,
+        at: &Permit,
+        stat: &Stat,
+        empties: bool,
+    ) -> io::Result<()> {
+        // The kernel would keep these bits through a write by a daemon that is root.
+        if stat.mode & SET_ID != 0 {
+            Attributes::mode(stat.mode & !SET_ID).apply(&handle.file.file())?;
+        }
+        if empties {
+            handle.truncate(0)?;
+        }
+        self.session.tally().edited(at, stat, empties && handle.masked.is_none());
+        Ok(())
+    }
+
+    pub fn create(
+        &self,
+        caller: &Caller,
+        folder: u64,
+        name: &OsStr,
+        mode: u32,
+        flags: OFlags,
+    ) -> Result<(Found, Opened)> {
+        let _shape = self.shape.read();
+        let path = self.path_in(folder, name)?;
+        let revision = self.session.revision();
+        let permit = self.judge(caller, &path, Intent::Create(Kind::File))?;
+        let (file, stat) =
+            match self.stores.of(&permit).create(&permit, for_store(flags), mode & !SET_ID) {
+                // The host made it since the kernel last looked, so it must be judged as what it is.
+                Err(error)
+                    if error.kind() == io::ErrorKind::AlreadyExists
+                        && !flags.contains(OFlags::EXCL) =>
+                {
+                    return Err(Error::stale());
+                }
+                created => created?,
+            };
+        self.session.tally().made(&permit, &stat);
+        let found = self.attach(folder, name, &permit, &stat);
+        let number = found.file.attr.ino.0;
+        if let Some(node) = self.nodes.lock().get_mut(number) {
+            node.opened += 1;
+        }
+        Ok((found, self.register(handle(number, file, flags, &permit, revision))))
+    }
+
+    fn register(&self, handle: Handle) -> Opened {
+        let flags = match (handle.reads, handle.writes, &handle.masked) {
+            (_, false, Some(_)) => FopenFlags::empty(),
+            (_, true, Some(_)) => FopenFlags::FOPEN_DIRECT_IO,
+            // Such a file cannot be mapped, and a cached write costs a request about set-id bits.
+            (false, ..) if cfg!(target_os = "linux") => {
+                FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_KEEP_CACHE
+            }
+            _ => FopenFlags::FOPEN_KEEP_CACHE,
+        };
+        Opened { handle: self.handles.lock().insert(handle), flags }
+    }
+
+    pub fn release(&self, handle: u64) {
+        let Some(handle) = self.handles.lock().remove(handle) else { return };
+        if let Some(node) = self.nodes.lock().get_mut(handle.node) {
+            node.opened = node.opened.saturating_sub(1);
+        }
+    }
+}
+
+fn handle(node: u64, file: Arc<OpenFile>, flags: OFlags, at: &Permit, revision: u64) -> Handle {
+    let (reads, writes) = purpose(flags);
+    let (opened_at, allowed_at) = (at.path().to_owned(), AtomicU64::new(revision));
+    let is_private = if writes { at.is_private() } else { at.hides_host() };
+    Handle { node, file, reads, writes, is_private, opened_at, allowed_at, masked: None }
+}

@@ -1,0 +1,79 @@
+//! Turning the result of an operation into fuser's reply.
+
+use fuser::*;
+use rustix::fs::StatVfs;
+
+use crate::error::Result;
+use crate::filesystem::Core;
+use crate::ops::{Described, Found, Listing, Opened};
+
+/// A reply that can carry a `T`.
+pub(crate) trait Answer<T>: Sized {
+    fn succeed(self, core: &Core, value: T);
+
+    fn fail(self, errno: Errno);
+
+    fn answer(self, core: &Core, result: Result<T>) {
+        match result {
+            Ok(value) => self.succeed(core, value),
+            Err(error) => {
+                tracing::trace!(?error, "request failed");
+                self.fail(error.errno());
+            }
+        }
+    }
+}
+
+/// Bytes, and the room that the caller has for them. With no room, it asks for their length.
+pub(crate) struct Fitted(pub Vec<u8>, pub u32);
+
+macro_rules! answers {
+    ($($kind:ty: |$reply:pat_param, $core:pat_param, $value:pat_param| $of:ty => $succeed:expr;)*) => {$(
+        impl Answer<$of> for $kind {
+            fn succeed(self, $core: &Core, $value: $of) {
+                let $reply = self;
+                $succeed
+            }
+
+            fn fail(self, errno: Errno) {
+                self.error(errno);
+            }
+        }
+    )*};
+}
+
+answers! {
+    ReplyEmpty: |reply, _, ()| () => reply.ok();
+    ReplyData: |reply, _, data| Vec<u8> => reply.data(&data);
+    ReplyWrite: |reply, _, count| u32 => reply.written(count);
+    ReplyLseek: |reply, _, offset| i64 => reply.offset(offset);
+    ReplyAttr: |reply, _, file| Described => reply.attr(&file.fresh_for, &file.attr);
+    ReplyOpen: |reply, _, opened| Opened => reply.opened(FileHandle(opened.handle), opened.flags);
+    ReplyEntry: |reply, _, Found { file, generation }| Found => {
+        reply.entry(&file.fresh_for, &file.attr, generation)
+    };
+    ReplyCreate: |reply, _, (Found { file, generation }, opened)| (Found, Opened) => {
+        reply.created(&file.fresh_for, &file.attr, generation, FileHandle(opened.handle), opened.flags)
+    };
+    ReplyXattr: |reply, _, Fitted(bytes, room)| Fitted => match bytes.len() as u32 {
+        length if room == 0 => reply.size(length),
+        length if length <= room => reply.data(&bytes),
+        _ => reply.error(Errno::ERANGE),
+    };
+    ReplyStatfs: |reply, _, of| StatVfs => {
+        let (block, fragment, name) = (of.f_bsize as u32, of.f_frsize as u32, of.f_namemax as u32);
+        reply.statfs(of.f_blocks, of.f_bfree, of.f_bavail, of.f_files, of.f_ffree, block, name, fragment)
+    };
+    ReplyDirectory: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
+        core.fill(folder, &listing, position, false, |at, name, Found { file, .. }| {
+            reply.add(file.attr.ino, at, file.attr.kind, name)
+        });
+        reply.ok()
+    };
+    ReplyDirectoryPlus: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
+        core.fill(folder, &listing, position, true, |at, name, Found { file, generation }| {
+            reply.add(file.attr.ino, at, name, &file.fresh_for, &file.attr, *generation)
+        });
+        reply.ok()
+    };
+}

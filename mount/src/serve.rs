@@ -1,0 +1,57 @@
+//! Serving a view to the kernel.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use fusejail_policy::engine::Facts;
+
+use crate::filesystem::{Core, Filesystem};
+use crate::witness::Witness;
+
+/// While one thread waits for a disk, the other answers.
+const THREADS: usize = 2;
+
+/// A view that is being served.
+pub struct Served {
+    core: Arc<Core>,
+    session: fuser::BackgroundSession,
+}
+
+impl Filesystem {
+    /// Serves a mount that someone else has made with `device`. It ends when that is unmounted.
+    #[cfg(target_os = "linux")]
+    pub fn serve_device(self, device: std::os::fd::OwnedFd) -> io::Result<Served> {
+        let core = Arc::clone(&self.0);
+        let mut config = fuser::Config::default();
+        config.n_threads = Some(THREADS);
+        // Only the jail can reach the mount, whichever user its processes seem to be.
+        let session = fuser::Session::from_fd(self, device, fuser::SessionACL::All, config)?;
+        let _ = core.notifier.set(session.notifier());
+        Ok(Served { core, session: session.spawn()? })
+    }
+}
+
+impl Served {
+    /// How many requests the kernel has made, not counting those that need no answer.
+    pub fn requests(&self) -> u64 {
+        self.core.requests.load(Ordering::Relaxed)
+    }
+
+    /// Calls `with` with the facts as the view has them, which in a staged run are the stage's.
+    pub fn with_facts<T>(&self, with: impl FnOnce(&dyn Facts) -> T) -> T {
+        with(&Witness::new(&self.core))
+    }
+
+    /// Makes a change of policy at `paths` reach the kernel's caches, and takes away the binds over
+    /// `unbound` so that the view answers there. It returns at once.
+    pub fn refresh(&self, paths: Vec<PathBuf>, unbound: Vec<PathBuf>) {
+        let (core, notifier) = (Arc::clone(&self.core), self.session.notifier());
+        std::thread::spawn(move || {
+            core.refresh_open_files(&notifier);
+            unbound.iter().map(Path::new).for_each(|path| core.drop_name(&notifier, path));
+            core.refresh_names(&notifier, &paths);
+        });
+    }
+}

@@ -1,0 +1,86 @@
+//! The facts that the policy asks for, from the stores.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use fusejail_policy::content::SCAN_LIMIT;
+use fusejail_policy::disk::{FileId, Stat, found};
+use fusejail_policy::engine::{Entry, Facts, Permit};
+use rustix::fs::OFlags;
+
+use crate::filesystem::Core;
+use crate::handles::read_at;
+use crate::store::OpenFile;
+
+/// A file that was opened to be judged by its content.
+pub(crate) struct Inspected {
+    pub file: Arc<OpenFile>,
+    pub stat: Stat,
+    pub head: Rc<[u8]>,
+}
+
+/// Answers for one request, and can then say whether all that it told was about the right file.
+pub(crate) struct Witness<'a> {
+    core: &'a Core,
+    subject: Option<(&'a Path, FileId)>,
+    saw_another: Cell<bool>,
+    inspected: RefCell<Option<Inspected>>,
+}
+
+impl<'a> Witness<'a> {
+    pub fn new(core: &'a Core) -> Self {
+        Self { core, subject: None, saw_another: Cell::new(false), inspected: RefCell::new(None) }
+    }
+
+    /// For a request about the file `id`, which is believed to be at `path`.
+    pub fn about(core: &'a Core, path: &'a Path, id: FileId) -> Self {
+        Self { subject: Some((path, id)), ..Self::new(core) }
+    }
+
+    /// Whether something else was found in the subject's place, so that the verdict is void.
+    pub fn saw_another(&self) -> bool {
+        self.saw_another.get()
+    }
+
+    pub fn into_inspected(self) -> Option<Inspected> {
+        self.inspected.into_inner()
+    }
+
+    fn subject_at(&self, at: &Permit) -> Option<FileId> {
+        self.subject.filter(|(path, _)| path.as_os_str() == at.path().as_os_str()).map(|(_, id)| id)
+    }
+}
+
+impl Facts for Witness<'_> {
+    fn entry(&self, at: &Permit) -> io::Result<Option<Entry>> {
+        let stat = found(self.core.stores.of(at).stat(at))?;
+        if let Some(id) = self.subject_at(at).filter(|_| at.is_inspection()) {
+            self.saw_another.set(self.saw_another() || stat.is_none_or(|stat| stat.id != id));
+        }
+        let created = |stat: &Stat| self.core.session.tally().is_created(stat.id);
+        Ok(stat.map(|stat| Entry { kind: stat.kind.into(), created: created(&stat) }))
+    }
+
+    fn head(&self, at: &Permit) -> io::Result<Rc<[u8]>> {
+        let subject = self.subject_at(at);
+        if let (Some(_), Some(inspected)) = (subject, &*self.inspected.borrow()) {
+            return Ok(Rc::clone(&inspected.head));
+        }
+        let (file, stat) = self.core.stores.of(at).open(at, OFlags::RDONLY)?;
+        let size = stat.size.min(SCAN_LIMIT as u64 + 1) as usize;
+        let head: Rc<[u8]> = read_at(&file.file(), 0, size)?.into();
+        if let Some(id) = subject {
+            self.saw_another.set(self.saw_another() || stat.id != id);
+            self.inspected.replace(Some(Inspected { file, stat, head: Rc::clone(&head) }));
+        }
+        Ok(head)
+    }
+
+    fn names(&self, at: &Permit) -> io::Result<Vec<OsString>> {
+        self.core.stores.of(at).names(at)
+    }
+}

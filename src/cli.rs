@@ -9,6 +9,7 @@ use crate::commands::*;
 /// Runs a code generator so that it can touch its project, what you granted, and nothing else.
 #[derive(Parser)]
 #[command(name = "fusejail", version)]
+#[command(mut_subcommand("why", why::either_write))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -16,10 +17,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    Run(run::Args),
     Grant(grant::Args),
     Deny(deny::Args),
     Revoke(revoke::Args),
     Grants(grants::Args),
+    Why(why::Args),
     Generators(generators::Args),
     Runs(runs::Args),
     Log(log::Args),
@@ -37,10 +40,12 @@ pub enum Command {
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Run(args) => args.execute(),
             Self::Grant(args) => args.execute(),
             Self::Deny(args) => args.execute(),
             Self::Revoke(args) => args.execute(),
             Self::Grants(args) => args.execute(),
+            Self::Why(args) => args.execute(),
             Self::Generators(args) => args.execute(),
             Self::Runs(args) => args.execute(),
             Self::Log(args) => args.execute(),

@@ -4,7 +4,11 @@ mod browse;
 mod cli;
 mod commands;
 mod identity;
+mod jail;
+mod launch;
 mod mcp;
+mod summary;
+mod supervisor;
 mod view;
 
 use std::io;
@@ -18,6 +22,9 @@ use tracing_subscriber::prelude::*;
 const OWN_FAILURE: u8 = 125;
 
 fn main() -> ExitCode {
+    if let Some(status) = launch::run_if_keeper() {
+        return status;
+    }
     let cli = match cli::Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {

@@ -1,0 +1,96 @@
+//! `fusejail run`
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use fusejail_policy::audit::Kind;
+
+use crate::jail::{Jail, PolicyFlags};
+use crate::launch::{Surroundings, namespace};
+use crate::summary::Summary;
+use crate::supervisor::terminal::Terminal;
+use crate::supervisor::{questions, supervise};
+use crate::view::environment::{self, Cleaned};
+use crate::{OWN_FAILURE, say};
+
+/// The status under `--strict` of a command that succeeded though something was denied.
+const DENIED: u8 = 77;
+
+/// Run a command that can touch its project, what you granted, and nothing else
+#[derive(clap::Args)]
+pub struct Args {
+    /// Exit with 77 if the command succeeds but something was denied
+    #[arg(long)]
+    strict: bool,
+    /// Never ask; deny what is not granted
+    #[arg(long)]
+    no_prompt: bool,
+    /// Cut the command off from the network
+    #[arg(long)]
+    no_network: bool,
+    /// Pass on this variable though it looks like a credential
+    #[arg(long, value_name = "NAME")]
+    env: Vec<OsString>,
+    /// Print no summary
+    #[arg(long, short)]
+    quiet: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<ExitCode> {
+        if self.env.iter().any(|name| name.as_encoded_bytes().contains(&b'=')) {
+            bail!(
+                "--env takes only a name; set the value first, as in: NAME=value fusejail run --env NAME"
+            );
+        }
+        let Cleaned { vars, dropped } = match self.policy.audit {
+            true => Cleaned { vars: std::env::vars_os().collect(), dropped: Vec::new() },
+            false => environment::cleaned(&self.env),
+        };
+        let (terminal, its_end) = Terminal::open()?.unzip();
+        let surroundings =
+            Surroundings { variables: vars, terminal: its_end, network: !self.no_network };
+        let starting = namespace::start(&surroundings)?;
+        raise_descriptor_limit();
+
+        let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
+        let asks = !self.no_prompt
+            && !is_ci
+            && !self.policy.audit
+            && terminal.as_ref().is_some_and(Terminal::can_ask);
+        let jail = Jail::open(&self.policy, Kind::Run, &self.command, |setup| setup.asks = asks)?;
+        let (questions, inbox) = questions::channel();
+        let ran = jail.filesystem(Some(Arc::new(questions.clone()))).and_then(|filesystem| {
+            let launched = starting.finish(&jail, filesystem)?;
+            let status =
+                supervise(&jail, &launched, terminal.as_ref(), (questions, inbox), &self.command)?;
+            tracing::info!(requests = launched.served.requests(), "the command has ended");
+            Ok((launched, status))
+        });
+        let (_launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;
+
+        let fails_strictly = self.strict && status == 0 && jail.session.tally().any_denied;
+        if fails_strictly {
+            jail.note(format!("--strict: the command succeeded but was denied something, so the status is {DENIED}"));
+        }
+        if !self.quiet {
+            say(Summary { jail: &jail, failed: status != 0, dropped: &dropped }.text());
+        }
+        jail.close(Some(status))?;
+        Ok(ExitCode::from(if fails_strictly { DENIED } else { status }))
+    }
+}
+
+/// The filesystem holds a descriptor for each file that any process of the command has open.
+fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}

@@ -1,0 +1,100 @@
+//! `fusejail why`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use fusejail_policy::Access;
+use fusejail_policy::dirs::Dirs;
+use fusejail_policy::engine::{Effect, Filter, HostFacts, Intent, Kind, Policy, Verdict, View};
+use fusejail_policy::path::{Resolved, resolve};
+
+use crate::jail::{PolicyFlags, compile};
+
+/// Say whether a run could read or write a path, and by which rule
+#[derive(clap::Args)]
+#[command(override_usage = "fusejail why [--write] [POLICY] PATH")]
+pub struct Args {
+    /// The file or folder to ask about
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+/// Here `--write` both asks about writing and, with a path of its own, grants that path.
+pub fn either_write(why: clap::Command) -> clap::Command {
+    why.mut_arg("write", |write| {
+        write
+            .num_args(0..=1)
+            .default_missing_value("")
+            .value_parser(OsStringValueParser::new().map(PathBuf::from))
+            .help("Ask about changing it; followed by a path other than the one asked about, grant that")
+    })
+}
+
+impl Args {
+    pub fn execute(mut self) -> Result<ExitCode> {
+        let grants = &mut self.policy.write;
+        let is_bare = grants.extract_if(.., |path| path.as_os_str().is_empty()).count() > 0;
+        let access = if is_bare || self.path.is_none() { Access::Write } else { Access::Read };
+        let name = self.path.or_else(|| grants.pop()).context("name the path to ask about")?;
+
+        let dirs = Dirs::from_env()?;
+        let terms = self.policy.terms(&dirs, &[])?;
+        let Resolved { path, links } = resolve(&dirs.expand(&name, &terms.cwd))?;
+        let policy = compile(terms.setup)?;
+        let intent = match (access, path.symlink_metadata()) {
+            (Access::Read, Ok(found)) if found.is_dir() => Intent::List,
+            (Access::Read, _) => Intent::Read,
+            (Access::Write, Ok(_)) => Intent::Write,
+            (Access::Write, Err(_)) => Intent::Create(Kind::File),
+        };
+        // A link on the way has to be seen to be followed.
+        let on_the_way =
+            links.iter().map(|link| (link, policy.decide(link, Intent::Lookup, &HostFacts)));
+        let unseen = on_the_way.into_iter().find(|(_, verdict)| verdict.permit().is_none());
+        let (judged, verdict) =
+            unseen.unwrap_or_else(|| (&path, policy.decide(&path, intent, &HostFacts)));
+
+        let (is_allowed, result) = outcome(&verdict, access);
+        let (reason, root) = (verdict.rule.reason, verdict.rule.root(judged));
+        let mut out = io::stdout().lock();
+        writeln!(out, "{result}: {access} {}", dirs.show(&path))?;
+        writeln!(
+            out,
+            "  rule: {} at {}: it is {}",
+            reason.id(),
+            dirs.show(&root),
+            reason.describe()
+        )?;
+        if let (false, Some(fix)) = (is_allowed, fix(&policy, judged, access, &verdict)) {
+            writeln!(out, "  {fix}")?;
+        }
+        if let Effect::Fail(error) = &verdict.effect {
+            writeln!(out, "  it could not be examined: {error}")?;
+        }
+        Ok(ExitCode::from(u8::from(!is_allowed)))
+    }
+}
+
+/// Whether the real file can be had, and that in words.
+fn outcome(verdict: &Verdict, access: Access) -> (bool, &'static str) {
+    let Some(permit) = verdict.permit() else { return (false, "denied") };
+    match (permit.view(), permit.filter()) {
+        _ if verdict.would_deny => (true, "allowed only by --audit"),
+        (View::Scratch(_), _) if access == Access::Write => (false, "discarded"),
+        _ if permit.hides_host() => (false, "hidden"),
+        (View::Way, _) => (false, "denied, but for the way down"),
+        (_, Some(Filter::Strip(_))) => (true, "allowed, without its credentials"),
+        (_, Some(_)) => (true, "allowed, with its secrets masked"),
+        (_, None) => (true, "allowed"),
+    }
+}
+
+fn fix(policy: &Policy, path: &Path, access: Access, verdict: &Verdict) -> Option<String> {
+    policy
+        .remedy(path, access, verdict.rule)
+        .in_words("allow", |path| policy.setup().dirs.argument(path))
+}

@@ -1,0 +1,120 @@
+//! The messages between the supervisor and the keeper, over a socket that the command never has.
+
+use std::ffi::OsString;
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+
+use anyhow::{Context, Result, bail};
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    Start {
+        command: Vec<OsString>,
+    },
+    /// For the command's process group.
+    Signal(i32),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// A step of setting up is done. A descriptor may come with it.
+    Done,
+    /// Something that the user should know, such as that a mechanism had to be replaced.
+    Notice(String),
+    /// Confinement could not be set up, and the command was not started.
+    Failed(String),
+    Stopped,
+    /// The command and all that it started have ended, with this status.
+    Exited(u8),
+}
+
+pub struct Link(UnixStream);
+
+impl From<OwnedFd> for Link {
+    fn from(socket: OwnedFd) -> Self {
+        Self(socket.into())
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl Link {
+    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        self.send_with(message, None)
+    }
+
+    pub fn send_with(
+        &self,
+        message: &impl Serialize,
+        passed: Option<BorrowedFd>,
+    ) -> io::Result<()> {
+        let body = serde_json::to_vec(message)?;
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut extra = SendAncillaryBuffer::new(&mut space);
+        if passed.is_some() {
+            extra.push(SendAncillaryMessage::ScmRights(passed.as_slice()));
+        }
+        let length = (body.len() as u32).to_ne_bytes();
+        let parts = [IoSlice::new(&length), IoSlice::new(&body)];
+        let sent = rustix::io::retry_on_intr(|| {
+            net::sendmsg(self, &parts, &mut extra, net::SendFlags::empty())
+        })?;
+        (&self.0).write_all(&[&length[..], &body].concat()[sent..])
+    }
+
+    /// The next message, or `None` once the other end is gone.
+    pub fn receive<T: DeserializeOwned>(&self) -> io::Result<Option<(T, Option<OwnedFd>)>> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut extra = RecvAncillaryBuffer::new(&mut space);
+        let mut length = [0; 4];
+        let mut into = [IoSliceMut::new(&mut length)];
+        let got = rustix::io::retry_on_intr(|| {
+            net::recvmsg(self, &mut into, &mut extra, net::RecvFlags::WAITALL)
+        });
+        if !got.is_ok_and(|got| got.bytes == 4) {
+            return Ok(None);
+        }
+        let passed = extra.drain().find_map(|message| match message {
+            RecvAncillaryMessage::ScmRights(mut passed) => passed.next(),
+            _ => None,
+        });
+        passed
+            .iter()
+            .try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
+        let mut body = vec![0; u32::from_ne_bytes(length) as usize];
+        (&self.0).read_exact(&mut body)?;
+        Ok(Some((serde_json::from_slice(&body)?, passed)))
+    }
+
+    /// In the keeper: the next thing that the supervisor has to say.
+    pub fn expect<T: DeserializeOwned>(&self) -> Result<T> {
+        Ok(self.receive()?.context("the supervisor is gone")?.0)
+    }
+
+    /// In the supervisor: waits until the keeper has done its next step.
+    pub fn await_step(&self) -> Result<Option<OwnedFd>> {
+        loop {
+            match self.receive()?.context("the launcher ended without a word")? {
+                (Report::Done, passed) => return Ok(passed),
+                (Report::Notice(notice), _) => crate::say(format_args!("fusejail: {notice}")),
+                (Report::Failed(why), _) => bail!(why),
+                (other, _) => bail!("the launcher said {other:?} out of turn"),
+            }
+        }
+    }
+
+    pub fn close(&self) {
+        let _ = self.0.shutdown(std::net::Shutdown::Both);
+    }
+}

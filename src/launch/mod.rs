@@ -1,0 +1,59 @@
+//! Starting a command confined.
+//!
+//! A launcher runs this program again as the *keeper*: a small process that confines itself, starts
+//! the command, passes signals to it, and ends everything when the command or the supervisor ends.
+
+mod environment;
+mod keeper;
+mod link;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+pub mod namespace;
+mod sys;
+
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixListener;
+use std::path::PathBuf;
+use std::process::{Child, ExitCode};
+
+use anyhow::Result;
+use fusejail_mount::Served;
+
+pub use environment::Surroundings;
+pub use link::{Link, Order, Report};
+
+/// A command that is confined and waits for [`Order::Start`].
+pub struct Launched {
+    pub keeper: Keeper,
+    pub served: Served,
+    /// Where the in-process APIs reach the supervisor.
+    pub control: Option<UnixListener>,
+    /// Folders that are bound read-only, and so not served by the filesystem.
+    pub bound: Vec<PathBuf>,
+}
+
+/// The keeper's process. Dropping this ends it, and with it all that it started.
+pub struct Keeper {
+    pub link: Link,
+    process: Child,
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.link.close();
+        let _ = self.process.wait();
+    }
+}
+
+/// This program as a keeper, if that is what it was started as.
+pub fn run_if_keeper() -> Option<ExitCode> {
+    let mut args = std::env::args_os().skip(1);
+    let enter: fn(&Link) -> Result<keeper::Inside> = match args.next()?.to_str()? {
+        #[cfg(target_os = "linux")]
+        namespace::ROLE => namespace::enter,
+        _ => return None,
+    };
+    let link: OwnedFd = sys::inherit_only(args.next()?.to_str()?.parse().ok()?).ok()?;
+    Some(keeper::keep(link.into(), enter))
+}

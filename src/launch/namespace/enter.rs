@@ -1,0 +1,110 @@
+//! The keeper's way into its namespaces.
+
+use std::fs;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixListener;
+
+use anyhow::{Context, Result, anyhow};
+use fusejail_policy::text::printable;
+use landlock::{AccessFs, PathBeneath, PathFd, RulesetAttr, RulesetCreatedAttr, Scope};
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::thread::UnshareFlags;
+
+use super::{Layout, Opening, mounts};
+use crate::launch::keeper::Inside;
+use crate::launch::{Link, Report, linux, sys};
+
+/// Where the in-process APIs find the supervisor.
+const CONTROL: &str = "/dev/fusejail";
+
+pub fn enter(link: &Link) -> Result<Inside> {
+    let Opening { network } = link.expect()?;
+    make_namespaces(network)?;
+    // Mounted before the fork, the filesystem learns the ids that its callers have outside.
+    let (view, device) = mounts::mount_view()?;
+    link.send_with(&Report::Done, Some(device.as_fd()))?;
+    // Were it open here too, the jail would hang instead of failing when the supervisor dies.
+    drop(device);
+    if let Some(first) = sys::fork().context("cannot start the jail's first process")? {
+        drop(view);
+        while process::waitpid(Some(first), WaitOptions::empty())
+            .is_err_and(|e| e == rustix::io::Errno::INTR)
+        {}
+        std::process::exit(0);
+    }
+    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+
+    let layout: Layout = link.expect()?;
+    mounts::make_root(view, &layout)?;
+    process::chdir(&layout.cwd).with_context(|| {
+        format!(
+            "the current folder {} is denied or protected; start from another",
+            printable(&layout.cwd)
+        )
+    })?;
+    linux::drop_privileges().context("cannot drop privileges")?;
+    restrict(layout.refuses_sockets).context("cannot apply Landlock")?;
+    // Without a network of its own, the command shares the host's abstract sockets.
+    let has_sockets = !layout.refuses_sockets || !network || linux::can_scope();
+    // Made after Landlock is applied, this counts as the command's own socket.
+    let control = has_sockets.then(|| UnixListener::bind(CONTROL)).transpose()?;
+    if !has_sockets {
+        let notice = "this kernel's Landlock cannot fence off the host's sockets (Linux 6.12 can), \
+                      so the command gets no Unix sockets but pairs";
+        link.send(&Report::Notice(notice.into()))?;
+    }
+    linux::filter_system_calls(has_sockets)?;
+    link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd))?;
+    Ok(Inside { variables: vec![("FUSEJAIL_CONTROL", CONTROL.into())], end_all })
+}
+
+/// To the first process of a pid namespace, process -1 is every other one in it.
+fn end_all() {
+    if process::getpid() == Pid::INIT {
+        let _ = process::kill_process_group(Pid::INIT, Signal::KILL);
+    }
+}
+
+fn make_namespaces(network: bool) -> Result<()> {
+    let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
+    let mut namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    namespaces.set(UnshareFlags::NEWNET, !network);
+    let forbidden = |cause: std::io::Error| {
+        anyhow!(
+            "user namespaces are not available here ({cause}), so the command was not started; \
+             `fusejail doctor` says how to allow them"
+        )
+    };
+    match sys::unshare(namespaces | UnshareFlags::NEWUSER) {
+        Ok(()) => fs::write("/proc/self/setgroups", "deny")
+            .and_then(|()| fs::write("/proc/self/uid_map", format!("{uid} {uid} 1")))
+            .and_then(|()| fs::write("/proc/self/gid_map", format!("{gid} {gid} 1")))
+            .map_err(forbidden)?,
+        // Root in a container may be allowed the other namespaces alone.
+        Err(errno) => sys::unshare(namespaces).map_err(|_| forbidden(errno.into()))?,
+    }
+    mounts::make_private().map_err(forbidden)?;
+    if !network {
+        sys::raise_loopback().context("cannot bring up the loopback interface")?;
+    }
+    Ok(())
+}
+
+/// Closes what the namespaces leave open: host sockets, and reopening an inherited file to write.
+fn restrict(refuses_sockets: bool) -> Result<()> {
+    // A Landlock that cannot allow renames between folders would refuse them all.
+    if linux::supported(AccessFs::Refer).is_empty() {
+        return Ok(());
+    }
+    let changes = linux::supported(AccessFs::Refer | AccessFs::WriteFile | AccessFs::Truncate);
+    let mut ruleset = linux::exact_ruleset().handle_access(changes)?;
+    if refuses_sockets && linux::can_refuse_named_sockets() {
+        ruleset = ruleset.handle_access(AccessFs::ResolveUnix)?;
+    }
+    if refuses_sockets && linux::can_scope() {
+        ruleset = ruleset.scope(Scope::AbstractUnixSocket | Scope::Signal)?;
+    }
+    let rules = ruleset.create()?.add_rule(PathBeneath::new(PathFd::new("/")?, changes))?;
+    linux::allow_standard_streams(rules, changes)?.restrict_self()?;
+    Ok(())
+}

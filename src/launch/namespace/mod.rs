@@ -1,0 +1,97 @@
+//! The namespace launcher: the view is the command's root folder, and it has its own processes.
+//!
+//! The filesystem's daemon stays outside, in the supervisor. No protection rests on a bind: below
+//! each one the filesystem gives the same answers, only more slowly.
+
+mod enter;
+mod mounts;
+
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use fusejail_mount::Filesystem;
+use fusejail_policy::audit::{Op, Outcome};
+use fusejail_policy::session::Actor;
+use serde::{Deserialize, Serialize};
+
+pub use enter::enter;
+
+use super::{Keeper, Launched, Surroundings, linux};
+use crate::jail::Jail;
+
+pub const ROLE: &str = "--keep-namespace";
+
+/// What the keeper needs to know before it makes its namespaces.
+#[derive(Serialize, Deserialize)]
+struct Opening {
+    network: bool,
+}
+
+/// What it needs to know once the filesystem is served.
+#[derive(Serialize, Deserialize)]
+struct Layout {
+    binds: Vec<OsString>,
+    cwd: OsString,
+    /// The host's name for the command's own terminal.
+    terminal: Option<OsString>,
+    /// Whether sockets that the host made stay out of reach.
+    refuses_sockets: bool,
+}
+
+/// A keeper that is making its namespaces, while the supervisor works out the policy.
+pub struct Starting {
+    keeper: Keeper,
+    terminal: Option<OsString>,
+}
+
+pub fn start(surroundings: &Surroundings) -> Result<Starting> {
+    use std::os::unix::ffi::OsStringExt;
+    let keeper = surroundings.start_keeper(ROLE)?;
+    keeper.link.send(&Opening { network: surroundings.network })?;
+    let name = |terminal| rustix::termios::ttyname(AsFd::as_fd(terminal), Vec::new()).ok();
+    let terminal = surroundings
+        .terminal
+        .as_ref()
+        .and_then(name)
+        .map(|name| OsString::from_vec(name.into_bytes()));
+    Ok(Starting { keeper, terminal })
+}
+
+impl Starting {
+    pub fn finish(self, jail: &Jail, filesystem: Filesystem) -> Result<Launched> {
+        let Self { keeper, terminal } = self;
+        let device = keeper.link.await_step()?.context("the launcher sent no FUSE device")?;
+        let served = filesystem.serve_device(device).context("cannot serve the filesystem")?;
+
+        let policy = jail.session.policy();
+        let mut bound = policy.system_binds();
+        // A socket in a bind still connects, and the user's programs make them, unlike /usr's.
+        if linux::can_refuse_named_sockets() {
+            for folder in policy.toolchain_binds() {
+                jail.session.record(
+                    Op::Bind,
+                    &folder,
+                    Outcome::Allowed,
+                    "toolchain",
+                    Actor::default(),
+                )?;
+                bound.push(folder);
+            }
+        }
+        let is_enforced = !policy.setup().audit_only;
+        // Its files have no true size, so the filesystem could not serve them.
+        let kernel_files = (!is_enforced).then(|| PathBuf::from("/sys"));
+        let binds =
+            bound.iter().cloned().chain(kernel_files).map(PathBuf::into_os_string).collect();
+        keeper.link.send(&Layout {
+            binds,
+            cwd: jail.cwd.clone().into(),
+            terminal,
+            refuses_sockets: is_enforced,
+        })?;
+        let control = keeper.link.await_step()?.map(Into::into);
+        Ok(Launched { keeper, served, control, bound })
+    }
+}

@@ -1,0 +1,110 @@
+//! The system calls of launching that have no safe wrapper.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+fn checked(result: impl Into<i64>) -> io::Result<i64> {
+    Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
+}
+
+/// Takes the descriptor `kept`, and closes every other one above the standard streams.
+///
+/// It must be called before anything else in the process opens or owns a descriptor.
+pub fn inherit_only(kept: RawFd) -> io::Result<OwnedFd> {
+    let listing = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    let number = |entry: std::fs::DirEntry| entry.file_name().to_str()?.parse::<RawFd>().ok();
+    let open: Vec<_> = std::fs::read_dir(listing)?.flatten().filter_map(number).collect();
+    if kept <= 2 || !open.contains(&kept) {
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    for fd in open.into_iter().filter(|fd| *fd > 2 && *fd != kept) {
+        // SAFETY: nothing in this process owns a descriptor yet. That of the listing is closed
+        // already, which only gives EBADF.
+        unsafe { libc::close(fd) };
+    }
+    // SAFETY: it is open, as the listing showed, and nothing else owns it.
+    let kept = unsafe { OwnedFd::from_raw_fd(kept) };
+    rustix::io::fcntl_setfd(&kept, rustix::io::FdFlags::CLOEXEC)?;
+    Ok(kept)
+}
+
+/// Has the command take the foreground of its terminal, if it has one, before it starts.
+pub fn prepare_command(command: &mut Command, has_terminal: bool) {
+    let prepare = move || {
+        if has_terminal {
+            // SAFETY: these calls take no pointers, and are safe between fork and exec. A process
+            // in the background would be stopped for taking the terminal, unless it ignores that.
+            unsafe {
+                let before = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+                checked(libc::tcsetpgrp(0, libc::getpid()))?;
+                libc::signal(libc::SIGTTOU, before);
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure neither allocates nor takes a lock.
+    unsafe { command.pre_exec(prepare) };
+}
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::os::fd::{AsRawFd, BorrowedFd};
+
+    use rustix::mount::MountAttrFlags;
+    use rustix::process::Pid;
+    use rustix::thread::UnshareFlags;
+
+    use super::*;
+
+    /// Moves this process, and those that it starts, into new namespaces.
+    pub fn unshare(namespaces: UnshareFlags) -> rustix::io::Result<()> {
+        // SAFETY: only unsharing the table of descriptors could invalidate anything.
+        unsafe { rustix::thread::unshare_unsafe(namespaces - UnshareFlags::FILES) }
+    }
+
+    /// Gives the child's id in the parent, and `None` in the child.
+    ///
+    /// It must be called after entering a new pid namespace, where no thread can be started.
+    pub fn fork() -> io::Result<Option<Pid>> {
+        // SAFETY: the process has one thread, so the child inherits no lock that another holds.
+        Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
+    }
+
+    /// Sets attributes on a mount and on all the mounts below it.
+    pub fn restrict_mounts(tree: BorrowedFd, attributes: MountAttrFlags) -> io::Result<()> {
+        // struct mount_attr: what to set, what to clear, propagation, and a user namespace.
+        let change: [u64; 4] = [attributes.bits().into(), 0, 0, 0];
+        let flags = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+        // SAFETY: the path and the structure are valid for the call, and the size is the latter's.
+        let result = unsafe {
+            libc::syscall(
+                libc::SYS_mount_setattr,
+                tree.as_raw_fd(),
+                c"".as_ptr(),
+                flags,
+                &change,
+                size_of_val(&change),
+            )
+        };
+        checked(result).map(drop)
+    }
+
+    /// Brings up the loopback interface of a new network namespace.
+    pub fn raise_loopback() -> io::Result<()> {
+        use rustix::net::{AddressFamily, SocketType};
+        let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+        let mut ifr_name = [0; libc::IFNAMSIZ];
+        (ifr_name[0], ifr_name[1]) = (b'l' as _, b'o' as _);
+        let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as _ };
+        let request = libc::ifreq { ifr_name, ifr_ifru };
+        // SAFETY: this request reads an ifreq, which outlives the call.
+        checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) })
+            .map(drop)
+    }
+}

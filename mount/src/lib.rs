@@ -20,5 +20,5 @@ mod waiting;
 mod witness;
 
 pub use filesystem::{Filesystem, Options};
-pub use serve::Served;
+pub use serve::{FactSource, Served};
 pub use waiting::Asker;

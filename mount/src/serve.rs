@@ -39,9 +39,8 @@ impl Served {
         self.core.requests.load(Ordering::Relaxed)
     }
 
-    /// Calls `with` with the facts as the view has them, which in a staged run are the stage's.
-    pub fn with_facts<T>(&self, with: impl FnOnce(&dyn Facts) -> T) -> T {
-        with(&Witness::new(&self.core))
+    pub fn fact_source(&self) -> FactSource {
+        FactSource(Arc::clone(&self.core))
     }
 
     /// Makes a change of policy at `paths` reach the kernel's caches, and takes away the binds over
@@ -53,5 +52,14 @@ impl Served {
             unbound.iter().map(Path::new).for_each(|path| core.drop_name(&notifier, path));
             core.refresh_names(&notifier, &paths);
         });
+    }
+}
+
+/// The facts as the view has them, which in a staged run are the stage's, for any thread.
+pub struct FactSource(Arc<Core>);
+
+impl FactSource {
+    pub fn with<T>(&self, look: impl FnOnce(&dyn Facts) -> T) -> T {
+        look(&Witness::new(&self.0))
     }
 }

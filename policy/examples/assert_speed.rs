@@ -18,9 +18,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let content = "export const value = 1;\n".repeat(85);
 
     let time = |what: &str, step: &dyn Fn(&std::path::Path) -> bool| {
-        let start = Instant::now();
-        assert!(paths.iter().all(|path| step(path)));
-        println!("{what:<34}{:>8.1?} a file", start.elapsed() / FILES);
+        let mut times = Vec::new();
+        for path in &paths {
+            let start = Instant::now();
+            assert!(step(path));
+            times.push(start.elapsed());
+        }
+        times.sort();
+        println!("{what:<34}{:>8.1?} (median)", times[times.len() / 2]);
     };
     time("assert a write, first time", &|path| control.assert(&Request::write(path)).is_ok());
     time("assert a write, again", &|path| control.assert(&Request::write(path)).is_ok());

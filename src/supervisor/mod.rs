@@ -1,5 +1,6 @@
 //! The supervisor: all that happens outside the jail while the command runs.
 
+mod control;
 mod keys;
 mod prompt;
 pub mod questions;
@@ -67,6 +68,7 @@ pub fn supervise(
             status = supervisor.run(command) => status,
             status = signals.forward(&supervisor) => status,
             failure = Desk::new(&supervisor, inbox).serve() => failure.map(|never| match never {}),
+            failure = supervisor.serve_control(launched.control.as_ref()) => failure.map(|never| match never {}),
             never = supervisor.watch_saved_rules() => match never {},
         }
     });

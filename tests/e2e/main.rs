@@ -6,7 +6,9 @@
 pub mod harness;
 
 mod audit_commands;
+mod control;
 mod file_commands;
 mod harness_check;
 mod mcp;
 mod permissions;
+mod verdicts;

@@ -119,7 +119,7 @@ impl AccessControl {
                 };
                 local.settle(&self.who, remember, attempt).await.map(drop)
             }
-            Backend::Remote(remote) => remote.request(&self.who, scope, remember).await,
+            Backend::Remote(remote) => remote.request(&self.who, scope).await,
             Backend::Permissive => Ok(()),
         }
     }

@@ -23,8 +23,10 @@ impl AccessControl {
             Some(manifest) => manifest.package.clone(),
             None => Package::from_source(&module),
         };
-        if let (true, Backend::Local(local)) = (named, &self.shared.backend) {
-            local.turn.lock().await.push((package.clone(), true));
+        match &self.shared.backend {
+            Backend::Local(local) if named => local.turn.lock().await.push((package.clone(), true)),
+            Backend::Remote(remote) if named => remote.named.lock().push(package.clone()),
+            _ => {}
         }
         match manifest {
             Some(manifest) => self.admit_folder(&manifest.dir).await,

@@ -12,7 +12,7 @@ use crate::engine::Reason;
 use crate::error::Denial;
 use crate::manifest::Manifest;
 use crate::root::Root;
-use crate::{Error, Operation, Package, Remember, Result};
+use crate::{Error, Operation, Package, Result};
 
 pub struct Remote {
     pub client: Client,
@@ -48,12 +48,12 @@ impl Remote {
 
     /// Succeeds if `scope` is granted already.
     pub fn require(&self, who: &Who, scope: &Scope) -> Result<()> {
-        let ask = Ask::Scope { need: self.need(scope)?, remember: None };
+        let ask = Ask::Scope { need: self.need(scope)?, asks: false };
         verdict(who, self.client.call(&message(who, ask))?).map(drop)
     }
 
-    pub async fn request(&self, who: &Who, scope: &Scope, remember: Remember) -> Result<()> {
-        let ask = Ask::Scope { need: self.need(scope)?, remember: Some(remember) };
+    pub async fn request(&self, who: &Who, scope: &Scope) -> Result<()> {
+        let ask = Ask::Scope { need: self.need(scope)?, asks: true };
         verdict(who, self.client.ask(message(who, ask)).await?).map(drop)
     }
 

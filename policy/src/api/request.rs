@@ -107,9 +107,8 @@ impl Scope {
     }
 }
 
-/// How long the answer to a request may last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+/// How long the answer to a request may last. Inside `fusejail run` the user can always save it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Remember {
     /// For this execution, whatever the answer is.

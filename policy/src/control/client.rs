@@ -67,7 +67,11 @@ fn connect(socket: &Path) -> io::Result<Connection> {
 }
 
 fn exchange(connection: &mut Connection, message: &Message) -> io::Result<Reply> {
-    write_line(connection.get_ref(), message)?;
+    match write_line(connection.get_ref(), message) {
+        // A supervisor that turns a connection away says why first.
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+        sent => sent?,
+    }
     let line = read_line(connection)?.ok_or(io::ErrorKind::UnexpectedEof)?;
     Ok(serde_json::from_slice(&line)?)
 }

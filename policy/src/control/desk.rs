@@ -10,7 +10,7 @@ use crate::engine::{Facts, Intent, Question, Reason, View};
 use crate::manifest::{Declared, shorten};
 use crate::root::Root;
 use crate::session::{Actor, Session};
-use crate::{Operation, Package, Remember};
+use crate::{Operation, Package};
 
 /// What the desk needs of the run. Each question blocks until its answer is in the policy.
 ///
@@ -19,7 +19,7 @@ pub trait Supervisor {
     /// Calls `look` with the files as the command sees them, staged changes included.
     fn with_facts<T>(&self, look: impl FnOnce(&dyn Facts) -> T) -> T;
 
-    fn ask_access(&self, question: Question, remember: Remember);
+    fn ask_access(&self, question: Question);
 
     fn ask_declared(&self, declared: Vec<Declared>);
 
@@ -40,8 +40,7 @@ impl<S: Supervisor> Desk<'_, S> {
         match message.ask {
             Ask::Hello => Reply::Done,
             Ask::Access { path, operation, mode } => {
-                let asks = (mode == Mode::Check).then_some(Remember::Saved);
-                let outcome = self.settle(from, asks, |judge| {
+                let outcome = self.settle(from, mode == Mode::Check, |judge| {
                     let judge = Judge { records: mode != Mode::Probe, ..judge };
                     match operation {
                         Some(operation) => judge.operation(&path, operation),
@@ -53,9 +52,9 @@ impl<S: Supervisor> Desk<'_, S> {
                 });
                 self.reply(from, &path, operation.unwrap_or(Operation::Read), outcome)
             }
-            Ask::Scope { need, remember } => {
+            Ask::Scope { need, asks } => {
                 let root = root_of(need);
-                let outcome = self.settle(from, remember, |judge| judge.scope(&root));
+                let outcome = self.settle(from, asks, |judge| judge.scope(&root));
                 self.reply(from, &root.path, Operation::needing(root.access), outcome)
             }
             Ask::Declared(needs) => {
@@ -84,15 +83,15 @@ impl<S: Supervisor> Desk<'_, S> {
     fn settle(
         &self,
         from: Option<&Package>,
-        asks: Option<Remember>,
+        asks: bool,
         how: impl Fn(Judge) -> Result<Leave, Stop>,
     ) -> Result<Leave, Stop> {
-        match (self.judging(from, asks.is_some(), &how), asks) {
-            (Err(Stop::Ask(question)), Some(remember)) => {
-                self.supervisor.ask_access(question, remember);
+        match self.judging(from, asks, &how) {
+            Err(Stop::Ask(question)) => {
+                self.supervisor.ask_access(question);
                 self.judging(from, false, how)
             }
-            (outcome, _) => outcome,
+            outcome => outcome,
         }
     }
 

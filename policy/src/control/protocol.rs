@@ -10,7 +10,7 @@ use crate::api::MAX_PATH;
 use crate::engine::Reason;
 use crate::manifest::MAX_REQUESTS;
 use crate::text::lossless;
-use crate::{Access, Operation, Package, Remember};
+use crate::{Access, Operation, Package};
 
 /// A client may be older or newer than the supervisor, as it comes with the generator.
 const VERSION: u32 = 1;
@@ -40,8 +40,8 @@ pub enum Ask {
         operation: Option<Operation>,
         mode: Mode,
     },
-    /// Is this granted? The user is asked only if `remember` is given.
-    Scope { need: Need, remember: Option<Remember> },
+    /// Is this granted? If not, and with `asks`, the user is asked.
+    Scope { need: Need, asks: bool },
     /// Asks about all that a manifest declares, each with its reason.
     Declared(Vec<(Need, String)>),
     /// May it run? One that the user has `named` needs no question. A yes opens no path.

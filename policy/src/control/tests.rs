@@ -6,13 +6,13 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::{Access, Operation, Remember};
+use crate::{Access, Operation};
 
 /// One of each kind, as version 1 writes it. Later releases must go on reading these.
 const LINES: [&str; 5] = [
     r#"{"version":1,"from":null,"ask":"hello"}"#,
     r#"{"version":1,"from":"g@1.2.3","ask":{"access":{"path":"/a/b\u0000ff","operation":"delete-recursive","mode":"check"}}}"#,
-    r#"{"version":1,"from":null,"ask":{"scope":{"need":{"path":"/","access":"write"},"remember":"saved"}}}"#,
+    r#"{"version":1,"from":null,"ask":{"scope":{"need":{"path":"/","access":"write"},"asks":true}}}"#,
     r#"{"version":1,"from":null,"ask":{"declared":[[{"path":"/a/b.c","access":"read"},"why"]]}}"#,
     r#"{"version":1,"from":null,"ask":{"admit":{"package":"@s/g@2.0.0","named":false}}}"#,
 ];
@@ -45,10 +45,10 @@ fn what_is_too_large_or_untidy_is_refused() {
     let long = format!("/{}", "a".repeat(20_000));
     for path in ["", "a", "/a/../b", "/a/./b", "/a/", "//a", &long] {
         let need = Need { path: path.into(), access: Access::Read };
-        let (operation, remember) = (Some(Operation::Read), Some(Remember::Saved));
+        let operation = Some(Operation::Read);
         for ask in [
             Ask::Access { path: path.into(), operation, mode: Mode::Probe },
-            Ask::Scope { need: need.clone(), remember },
+            Ask::Scope { need: need.clone(), asks: true },
             Ask::Declared(vec![(need, String::new())]),
         ] {
             assert!(Message::parse(&line_of(&Message::new(None, ask))).is_err(), "{path}");

@@ -55,7 +55,7 @@ pub fn enter(link: &Link) -> Result<Inside> {
     }
     linux::filter_system_calls(has_sockets)?;
     link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd))?;
-    Ok(Inside { variables: vec![("FUSEJAIL_CONTROL", CONTROL.into())], end_all })
+    Ok(Inside { variables: vec![(fusejail_policy::control::VARIABLE, CONTROL.into())], end_all })
 }
 
 /// To the first process of a pid namespace, process -1 is every other one in it.

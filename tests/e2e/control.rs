@@ -93,6 +93,7 @@ fn replies_do_not_tell_what_exists_at_a_hidden_path() {
         ("code/outside/.env", "code/outside/none"),
         ("code/outside/link/file", "code/outside/none/file"),
         ("code/outside", "code/none"),
+        ("code/app/denied/.env", "code/app/denied/none"),
         (".ssh/id_rsa", ".ssh/none"),
         (".covered", ".none"),
         (".covered/file", ".none/file"),
@@ -114,7 +115,8 @@ fn replies_do_not_tell_what_exists_at_a_hidden_path() {
     world.write("../outside/.env", SECRET);
     world.write("~/.covered/file", SECRET);
     world.symlink("../app", "../outside/link");
-    this_test(&world, &[]).succeeds().prints("1 passed");
+    world.write("denied/.env", SECRET);
+    this_test(&world, &["--deny", "denied"]).succeeds().prints("1 passed");
 }
 
 #[test]

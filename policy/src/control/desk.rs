@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Ask, Message, Mode, Need, Reply};
 use crate::api::denial;
-use crate::api::judge::{Judge, Leave, Stop};
+use crate::api::judge::{Judge, Leave, Refusal, Stop};
 use crate::audit::Kind;
 use crate::engine::{Facts, Intent, Question, Reason, View};
 use crate::manifest::{Declared, shorten};
@@ -103,30 +103,54 @@ impl<S: Supervisor> Desk<'_, S> {
         operation: Operation,
         outcome: Result<Leave, Stop>,
     ) -> Reply {
-        let is_shown = |path: &Path| {
-            self.judging(from, false, |judge| {
-                let judge = Judge { records: false, ..judge };
-                !is_private(&judge, path) && judge.intent(path, Intent::Lookup).is_ok()
-            })
-        };
         let policy = self.session.policy();
         let words = denial::Words { who: from.or(self.package), grantee: self.package };
-        match outcome {
-            Ok(leave) => Reply::Allowed(leave.reason),
-            Err(Stop::Refused(refusal)) if is_shown(&refusal.path) => Reply::Denied {
+        let refusal = match outcome {
+            Ok(leave) => return Reply::Allowed(leave.reason),
+            Err(Stop::Refused(refusal)) if self.is_shown(&refusal.path) => Some(refusal),
+            Err(Stop::Failed(error)) if self.is_shown(asked) => {
+                return Reply::Failed(error.to_string());
+            }
+            Err(_) => self.shown_deny(asked, operation),
+        };
+        match refusal {
+            Some(refusal) => Reply::Denied {
                 message: words.refused(&policy, Kind::Run, &refusal),
                 operation: Operation::of(refusal.intent),
                 rule: refusal.rule.reason,
                 path: refusal.path,
             },
-            Err(Stop::Failed(error)) if is_shown(asked) => Reply::Failed(error.to_string()),
-            Err(_) => Reply::Denied {
+            None => Reply::Denied {
                 message: words.hidden(&policy.setup().dirs, asked, operation),
                 operation,
                 rule: Reason::Outside,
                 path: asked.to_owned(),
             },
         }
+    }
+
+    fn is_shown(&self, path: &Path) -> bool {
+        self.judging(None, false, |judge| {
+            let judge = Judge { records: false, ..judge };
+            !is_private(&judge, path) && judge.intent(path, Intent::Lookup).is_ok()
+        })
+    }
+
+    /// The deny above `path`, if the denied folder itself can be seen. It holds whatever is there.
+    fn shown_deny(&self, path: &Path, operation: Operation) -> Option<Refusal> {
+        let decide = |facts: &dyn Facts| self.session.policy().decide(path, Intent::Lookup, facts);
+        let rule = self.supervisor.with_facts(decide).rule;
+        let intent = match operation {
+            Operation::Read => Intent::Read,
+            Operation::Write => Intent::Write,
+            Operation::Delete | Operation::DeleteRecursive => Intent::Delete,
+        };
+        let is_deny = matches!(rule.reason, Reason::SavedDeny | Reason::SessionDeny);
+        (is_deny && self.is_shown(&rule.root(path))).then(|| Refusal {
+            path: path.to_owned(),
+            intent,
+            rule,
+        })
     }
 }
 

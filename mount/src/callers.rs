@@ -11,9 +11,25 @@ use parking_lot::Mutex;
 const TRUSTED: Duration = Duration::from_millis(20);
 const REMEMBERED: usize = 1024;
 
+/// Who the kernel says a request is from.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct User {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl User {
+    pub fn of(request: &fuser::Request) -> Self {
+        // They are missing only on mounts with mapped ids, which this filesystem does not accept.
+        Self { uid: request.uid().unwrap_or(u32::MAX), gid: request.gid().unwrap_or(u32::MAX) }
+    }
+}
+
 /// The process behind one request.
+#[derive(Clone, Default)]
 pub(crate) struct Caller {
     pub pid: u32,
+    pub user: User,
     pub program: Option<Arc<str>>,
     /// Whether the request can wait for the user.
     pub asks: bool,
@@ -35,11 +51,11 @@ struct Known {
 pub(crate) struct Callers(Mutex<HashMap<u32, Known>>);
 
 impl Callers {
-    pub fn identify(&self, pid: u32, asks: bool) -> Caller {
+    pub fn identify(&self, pid: u32, user: User, asks: bool) -> Caller {
         let now = Instant::now();
         let since = match self.0.lock().get(&pid) {
             Some(known) if now < known.until => {
-                return Caller { pid, program: known.program.clone(), asks };
+                return Caller { pid, user, program: known.program.clone(), asks };
             }
             known => known.map_or(now, |known| known.since),
         };
@@ -50,7 +66,7 @@ impl Callers {
             all.clear();
         }
         all.insert(pid, Known { program: program.clone(), since, until });
-        Caller { pid, program, asks }
+        Caller { pid, user, program, asks }
     }
 }
 

@@ -5,14 +5,14 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::SystemTime;
 
 use fusejail_policy::disk::{Attributes, New, Time};
 use fuser::*;
 use rustix::fs::{Access, OFlags};
 
-use crate::callers::Caller;
+use crate::callers::{Caller, User};
 use crate::error::{Error, Result};
 use crate::filesystem::Core;
 use crate::reply::{Answer, Fitted};
@@ -31,7 +31,10 @@ impl crate::Filesystem {
         work: impl FnOnce(&Core, &Caller) -> Result<T>,
     ) {
         self.0.requests.fetch_add(1, Relaxed);
-        reply.answer(&self.0, work(&self.0, &self.0.callers.identify(req.pid(), false)));
+        reply.answer(
+            &self.0,
+            work(&self.0, &self.0.callers.identify(req.pid(), User::of(req), false)),
+        );
     }
 
     /// Answers a request now or, if the user must be asked, after doing `work` again.
@@ -42,24 +45,24 @@ impl crate::Filesystem {
         work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
     ) {
         self.0.requests.fetch_add(1, Relaxed);
-        attempt(&self.0, (req.request_id(), req.pid()), MAX_QUESTIONS, reply, work);
+        attempt(&self.0, (req.request_id(), req.pid(), User::of(req)), MAX_QUESTIONS, reply, work);
     }
 }
 
 fn attempt<T>(
     core: &Arc<Core>,
-    (id, pid): (RequestId, u32),
+    (id, pid, user): (RequestId, u32, User),
     questions: u8,
     reply: impl Answer<T> + Send + 'static,
     work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
 ) {
-    let caller = core.callers.identify(pid, core.asker.is_some() && questions > 0);
+    let caller = core.callers.identify(pid, user, core.asker.is_some() && questions > 0);
     match (work(core, &caller), &core.asker) {
         (Err(Error::Ask(question)), Some(asker)) => {
             let later = Arc::clone(core);
             let resume = move |error| match error {
                 Some(errno) => reply.fail(errno),
-                None => attempt(&later, (id, pid), questions - 1, reply, work),
+                None => attempt(&later, (id, pid, user), questions - 1, reply, work),
             };
             core.waiting.defer(&**asker, *question, id, &caller, Box::new(resume));
         }
@@ -86,14 +89,19 @@ impl Filesystem for crate::Filesystem {
             | InitFlags::FUSE_AUTO_INVAL_DATA
             | InitFlags::FUSE_DO_READDIRPLUS
             | InitFlags::FUSE_PARALLEL_DIROPS
-            | InitFlags::FUSE_CACHE_SYMLINKS
-            | InitFlags::FUSE_HANDLE_KILLPRIV_V2;
+            | InitFlags::FUSE_HANDLE_KILLPRIV_V2
+            // In a standing mount a link is judged each time that it is read.
+            | self.0.standing.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
         #[cfg(not(target_os = "linux"))]
         let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
         // Each of these only saves requests, so a kernel may lack any of them.
         let _ = config.add_capabilities(wanted & config.capabilities());
         let _ = config.set_max_write(MAX_WRITE);
         Ok(())
+    }
+
+    fn destroy(&self) {
+        self.0.ended.store(true, Release);
     }
 
     fn interrupt(&self, _: &Request, id: RequestId) -> Result<(), Errno> {

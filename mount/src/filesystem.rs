@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use fusejail_policy::disk::{FileId, Stat, Tree};
@@ -18,6 +18,7 @@ use crate::error::{Error, Result, known, permit};
 use crate::handles::Handles;
 use crate::nodes::Nodes;
 use crate::ops::Listings;
+use crate::standing::Standing;
 use crate::store::{ScratchStore, Store};
 use crate::stores::Stores;
 use crate::waiting::{Asker, Waiting};
@@ -47,8 +48,11 @@ pub(crate) struct Core {
     pub callers: Callers,
     pub asker: Option<Arc<dyn Asker>>,
     pub waiting: Waiting,
-    /// Who every file is said to belong to, as a user namespace can name nobody else.
+    /// Who every file is said to belong to, unless other users are let in.
     pub owner: (u32, u32),
+    /// Where and how it is mounted on the host. Unset for the root of a namespace.
+    pub standing: OnceLock<(PathBuf, Standing)>,
+    pub ended: AtomicBool,
     pub notifier: OnceLock<fuser::Notifier>,
     pub requests: AtomicU64,
 }
@@ -86,6 +90,8 @@ impl Filesystem {
             asker: options.asker,
             waiting: Waiting::default(),
             owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),
+            standing: OnceLock::new(),
+            ended: AtomicBool::new(false),
             notifier: OnceLock::new(),
             requests: AtomicU64::new(0),
         })))
@@ -93,6 +99,10 @@ impl Filesystem {
 }
 
 impl Core {
+    pub fn how(&self) -> Standing {
+        self.standing.get().map(|(_, how)| *how).unwrap_or_default()
+    }
+
     pub fn named(&self, number: u64) -> Result<Named> {
         let nodes = self.nodes.lock();
         let (node, path) =

@@ -131,6 +131,11 @@ impl Handles {
         self.last
     }
 
+    /// Puts another in the place of a handle that is still open.
+    pub fn replace(&mut self, number: u64, handle: &Arc<Handle>) {
+        self.open.entry(number).and_modify(|open| *open = Arc::clone(handle));
+    }
+
     pub fn get(&self, number: u64) -> Option<Arc<Handle>> {
         self.open.get(&number).cloned()
     }

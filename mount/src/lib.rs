@@ -14,6 +14,7 @@ mod refresh;
 mod reply;
 mod serve;
 pub mod stage;
+mod standing;
 pub mod store;
 mod stores;
 mod waiting;
@@ -21,4 +22,5 @@ mod witness;
 
 pub use filesystem::{Filesystem, Options};
 pub use serve::{FactSource, Served};
+pub use standing::{Standing, clear_stale, is_mounted, take_down};
 pub use waiting::Asker;

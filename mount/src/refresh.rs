@@ -21,7 +21,7 @@ impl Core {
         let handles: Vec<_> = self.handles.lock().all().cloned().collect();
         for handle in handles {
             let node = INodeNo(handle.node);
-            if self.still_allowed(&Caller { pid: 0, program: None, asks: false }, handle).is_err() {
+            if self.still_allowed(&Caller::default(), handle).is_err() {
                 let _ = notifier.inval_inode(node, 0, 0);
             }
         }

@@ -15,8 +15,14 @@ const THREADS: usize = 2;
 
 /// A view that is being served.
 pub struct Served {
-    core: Arc<Core>,
-    session: fuser::BackgroundSession,
+    pub(crate) core: Arc<Core>,
+    pub(crate) session: fuser::BackgroundSession,
+}
+
+pub(crate) fn config() -> fuser::Config {
+    let mut config = fuser::Config::default();
+    config.n_threads = Some(THREADS);
+    config
 }
 
 impl Filesystem {
@@ -24,16 +30,23 @@ impl Filesystem {
     #[cfg(target_os = "linux")]
     pub fn serve_device(self, device: std::os::fd::OwnedFd) -> io::Result<Served> {
         let core = Arc::clone(&self.0);
-        let mut config = fuser::Config::default();
-        config.n_threads = Some(THREADS);
         // Only the jail can reach the mount, whichever user its processes seem to be.
-        let session = fuser::Session::from_fd(self, device, fuser::SessionACL::All, config)?;
-        let _ = core.notifier.set(session.notifier());
-        Ok(Served { core, session: session.spawn()? })
+        Served::start(
+            core,
+            fuser::Session::from_fd(self, device, fuser::SessionACL::All, config())?,
+        )
     }
 }
 
 impl Served {
+    pub(crate) fn start(core: Arc<Core>, session: fuser::Session<Filesystem>) -> io::Result<Self> {
+        // macOS takes no notifications.
+        if cfg!(target_os = "linux") {
+            let _ = core.notifier.set(session.notifier());
+        }
+        Ok(Self { core, session: session.spawn()? })
+    }
+
     /// How many requests the kernel has made, not counting those that need no answer.
     pub fn requests(&self) -> u64 {
         self.core.requests.load(Ordering::Relaxed)
@@ -46,7 +59,8 @@ impl Served {
     /// Makes a change of policy at `paths` reach the kernel's caches, and takes away the binds over
     /// `unbound` so that the view answers there. It returns at once.
     pub fn refresh(&self, paths: Vec<PathBuf>, unbound: Vec<PathBuf>) {
-        let (core, notifier) = (Arc::clone(&self.core), self.session.notifier());
+        let core = Arc::clone(&self.core);
+        let Some(notifier) = core.notifier.get().cloned() else { return };
         std::thread::spawn(move || {
             core.refresh_open_files(&notifier);
             unbound.iter().map(Path::new).for_each(|path| core.drop_name(&notifier, path));

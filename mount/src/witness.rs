@@ -57,6 +57,11 @@ impl<'a> Witness<'a> {
 
 impl Facts for Witness<'_> {
     fn entry(&self, at: &Permit) -> io::Result<Option<Entry>> {
+        // Looking at the mount point would be a request to this very daemon.
+        if self.core.standing.get().is_some_and(|(mountpoint, _)| at.path().starts_with(mountpoint))
+        {
+            return Ok(None);
+        }
         let stat = found(self.core.stores.of(at).stat(at))?;
         if let Some(id) = self.subject_at(at).filter(|_| at.is_inspection()) {
             self.saw_another.set(self.saw_another() || stat.is_none_or(|stat| stat.id != id));

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use crate::{Error, Result};
 
 /// The most links that one path may pass through, as on Linux.
-const MAX_LINKS: usize = 40;
+pub(crate) const MAX_LINKS: usize = 40;
 
 /// An absolute path with no link, `.` or `..` in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub fn resolve_with(
 }
 
 /// The steps of `path`, last first. The step `/` restarts at the top when it is pushed.
-fn steps(path: &Path) -> impl Iterator<Item = OsString> {
+pub(crate) fn steps(path: &Path) -> impl Iterator<Item = OsString> {
     path.components().rev().filter(|c| *c != Component::CurDir).map(|c| c.as_os_str().to_owned())
 }
 

@@ -11,9 +11,6 @@ use crate::error::{Error, Result, known};
 use crate::filesystem::Core;
 use crate::witness::Witness;
 
-/// The bits that make a program run as its owner or its group.
-pub(super) const SET_ID: u32 = 0o6000;
-
 impl Core {
     pub fn attributes(&self, caller: &Caller, number: u64) -> Result<Described> {
         let _shape = self.shape.read();
@@ -26,7 +23,9 @@ impl Core {
         if let Some(node) = &named {
             let permit = self.judge(caller, &node.path, Intent::Lookup)?;
             view = permit.view();
-            stat = known(self.stores.of(&permit).stat(&permit)).and_then(|stat| node.confirm(stat));
+            stat = known(self.stores.of(&permit).stat(&permit))
+                .and_then(|stat| node.confirm(stat))
+                .map(|stat| self.as_shown(&permit, stat));
         }
         // A file that was removed or replaced is still there for those who have it open.
         let open =
@@ -54,18 +53,14 @@ impl Core {
         handle: Option<u64>,
     ) -> Result<Described> {
         let _shape = self.shape.read();
-        // Every file seems to be the caller's already, and nobody else can be named.
-        change.uid.take_if(|uid| *uid == self.owner.0);
-        change.gid.take_if(|gid| *gid == self.owner.1);
-        if change.uid.or(change.gid).is_some() {
-            return Err(Errno::PERM.into());
-        }
-        match (size, handle) {
-            (None, _) => {}
-            (Some(size), Some(handle)) => self.writable(caller, handle)?.truncate(size)?,
-            (Some(size), None) => {
-                self.open_node(caller, number, OFlags::WRONLY)?.0.truncate(size)?
-            }
+        self.check_owner(&mut change)?;
+        if let Some(size) = size {
+            let handle = match handle {
+                Some(handle) => self.writable(caller, handle)?,
+                None => self.open_node(caller, number, OFlags::WRONLY)?.0.into(),
+            };
+            self.drop_set_id(caller, &handle)?;
+            handle.truncate(size)?;
         }
         if change != Attributes::default() {
             self.change_attributes(caller, number, &change)?;
@@ -74,18 +69,14 @@ impl Core {
     }
 
     fn change_attributes(&self, caller: &Caller, number: u64, change: &Attributes) -> Result<()> {
-        let check_mode = |stat: &Stat| match change.mode {
-            Some(mode) if mode & SET_ID & !stat.mode != 0 && !stat.is_folder() => Err(Errno::PERM),
-            _ => Ok(()),
-        };
         let Ok(node) = self.named(number) else {
             let open = self.handles.lock().on(number).into_iter().find(|handle| handle.writes);
             let file = self.still_allowed(caller, open.ok_or(Errno::NOENT)?)?.file.file();
-            check_mode(&Stat::of(&file)?)?;
+            self.check_mode(change, &Stat::of(&file)?)?;
             return Ok(change.apply(&file)?);
         };
         let (permit, stat) = self.judge_node(caller, &node, Intent::Attributes)?;
-        check_mode(&stat)?;
+        self.check_mode(change, &stat)?;
         self.stores.of(&permit).set_attributes(&permit, change)?;
         if stat.is_file() && change.mode.is_some_and(|mode| mode != stat.mode) {
             self.session.tally().edited(&permit, &stat, false);

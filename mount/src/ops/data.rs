@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use fusejail_policy::engine::{Intent, Permit};
 use rustix::io::Errno;
 
+use super::open::OPENS_SAY_LITTLE;
 use crate::callers::Caller;
 use crate::error::Result;
 use crate::filesystem::Core;
@@ -29,7 +30,7 @@ impl Core {
         if handle.allowed_at.load(Relaxed) != revision {
             let path =
                 self.named(handle.node).map_or_else(|_| handle.opened_at.clone(), |node| node.path);
-            let caller = Caller { pid: caller.pid, program: caller.program.clone(), asks: false };
+            let caller = Caller { asks: false, ..caller.clone() };
             for (needed, intent) in [(handle.writes, Intent::Write), (handle.reads, Intent::Read)] {
                 // A revoked path under /tmp is private again, which says nothing about this file.
                 let covers = |permit: Permit| {
@@ -48,7 +49,13 @@ impl Core {
 
     pub(crate) fn writable(&self, caller: &Caller, number: u64) -> Result<Arc<Handle>> {
         let handle = self.still_allowed(caller, self.handle(number)?)?;
-        if handle.writes { Ok(handle) } else { Err(Errno::BADF.into()) }
+        let handle = match handle.writes {
+            true => handle,
+            false if OPENS_SAY_LITTLE => self.reopen_to_write(caller, number, handle.node)?,
+            false => return Err(Errno::BADF.into()),
+        };
+        self.drop_set_id(caller, &handle)?;
+        Ok(handle)
     }
 
     pub(crate) fn readable(&self, caller: &Caller, number: u64) -> Result<Arc<Handle>> {

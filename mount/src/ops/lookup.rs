@@ -1,7 +1,7 @@
 //! Finding a name, and describing a file to the kernel.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use fusejail_policy::disk::{Stat, found};
@@ -96,6 +96,7 @@ impl Core {
     }
 
     pub(super) fn attach(&self, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {
+        let stat = &self.as_shown(at, *stat);
         let treated_alike = |other: &Path| self.treatment(other) == self.treatment(at.path());
         let (number, generation) = self.nodes.lock().attach(folder, name, stat, treated_alike);
         Found {
@@ -117,7 +118,10 @@ impl Core {
             let size = if stat.is_link() { stat.size } else { 0 };
             return Described { attr: FileAttr { size, ..blank }, fresh_for: Duration::ZERO };
         }
+        let (uid, gid) = self.owner_of(stat);
         let attr = FileAttr {
+            uid,
+            gid,
             size: stat.size,
             blocks: stat.blocks,
             atime: stat.accessed,
@@ -129,14 +133,6 @@ impl Core {
             ..blank
         };
         Described { attr, fresh_for: FRESH }
-    }
-
-    pub fn read_link(&self, caller: &Caller, number: u64) -> Result<PathBuf> {
-        let _shape = self.shape.read();
-        let node = self.named(number)?;
-        // The kernel follows the link inside the view, so its target is judged name by name.
-        let (permit, _) = self.judge_node(caller, &node, Intent::Lookup)?;
-        known(self.stores.of(&permit).read_link(&permit))
     }
 
     pub fn volume(&self, caller: &Caller, number: u64) -> Result<StatVfs> {

@@ -8,7 +8,7 @@ use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 
 use super::Found;
-use super::attributes::SET_ID;
+use super::owners::SET_ID;
 use crate::callers::Caller;
 use crate::error::Result;
 use crate::filesystem::Core;
@@ -17,13 +17,20 @@ impl Core {
     pub fn make(&self, caller: &Caller, folder: u64, name: &OsStr, new: New) -> Result<Found> {
         let _shape = self.shape.read();
         let path = self.path_in(folder, name)?;
-        let kind = match new {
-            New::Folder { .. } => Kind::Folder,
-            New::Link { .. } => Kind::Link,
-            New::Special { .. } => Kind::Special,
+        let (kind, mode, new) = match new {
+            New::Folder { mode } => (Kind::Folder, mode, new),
+            New::Link { target } => {
+                (Kind::Link, 0, New::Link { target: self.session.policy().stored_target(target) })
+            }
+            New::Special { kind, mode, device } => {
+                (Kind::Special, mode, New::Special { kind, mode: mode & !SET_ID, device })
+            }
         };
         let permit = self.judge(caller, &path, Intent::Create(kind))?;
-        let stat = self.stores.of(&permit).make(&permit, new)?;
+        let store = self.stores.of(&permit);
+        let stat = self.hand_over(caller, &permit, store.make(&permit, new)?, mode, |change| {
+            store.set_attributes(&permit, change).and_then(|()| store.stat(&permit))
+        });
         let mut tally = self.session.tally();
         tally.made(&permit, &stat);
         if let New::Link { target } = new {
@@ -49,11 +56,12 @@ impl Core {
                 self.release(opened.handle);
                 Ok(found)
             }
-            kind @ (FileType::Fifo | FileType::Socket) => {
-                let new = New::Special { kind, mode: mode & !SET_ID, device: device.into() };
-                self.make(caller, folder, name, new)
+            FileType::CharacterDevice | FileType::BlockDevice if !self.how().special_files => {
+                Err(Errno::PERM.into())
             }
-            _ => Err(Errno::PERM.into()),
+            kind => {
+                self.make(caller, folder, name, New::Special { kind, mode, device: device.into() })
+            }
         }
     }
 

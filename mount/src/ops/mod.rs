@@ -2,10 +2,12 @@
 
 mod attributes;
 mod data;
+mod links;
 mod list;
 mod lookup;
 mod make;
 mod open;
+mod owners;
 mod rename;
 mod xattr;
 

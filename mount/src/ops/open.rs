@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rustix::fs::OFlags;
 
 use super::Found;
-use super::attributes::SET_ID;
+use super::owners::SET_ID;
 use crate::callers::Caller;
 use crate::error::{Error, Result, known};
 use crate::filesystem::Core;
@@ -24,6 +24,10 @@ use crate::witness::Witness;
 
 /// A file up to this size is given to the kernel when it is opened, which saves a request.
 const PREFILLED: u64 = 128 * 1024;
+
+/// macOS may open a file for reading and writing whatever the program asked for. There such a file
+/// is opened for reading, and writing is judged at the first write.
+pub(super) const OPENS_SAY_LITTLE: bool = cfg!(target_os = "macos");
 
 /// The start of a file.
 type Head = Rc<[u8]>;
@@ -45,6 +49,8 @@ fn for_store(flags: OFlags) -> OFlags {
 
 impl Core {
     pub fn open(&self, caller: &Caller, number: u64, flags: OFlags) -> Result<Opened> {
+        let is_vague = OPENS_SAY_LITTLE && !flags.contains(OFlags::TRUNC);
+        let flags = if is_vague { flags - OFlags::RDWR } else { flags };
         let shape = self.shape.read();
         let (handle, stat, head) = self.open_node(caller, number, flags)?;
         drop(shape);
@@ -72,6 +78,19 @@ impl Core {
             let _ = content.and_then(|content| notifier.store(INodeNo(number), 0, &content));
         }
         Ok(opened)
+    }
+
+    pub(super) fn reopen_to_write(
+        &self,
+        caller: &Caller,
+        handle: u64,
+        node: u64,
+    ) -> Result<Arc<Handle>> {
+        // A truncation holds the lock already.
+        let _shape = self.shape.read_recursive();
+        let reopened = Arc::new(self.open_node(caller, node, OFlags::RDWR)?.0);
+        self.handles.lock().replace(handle, &reopened);
+        Ok(reopened)
     }
 
     /// Judges and opens a node. Also gives the start of its content, if the policy read that.
@@ -116,23 +135,25 @@ impl Core {
             ..handle(number, file, flags, &permit, revision)
         };
         if writes || empties {
-            self.begin_change(&handle, &permit, &stat, empties)?;
+            self.begin_change(caller, &handle, &permit, &stat, empties)?;
         }
         Ok((handle, stat, head))
     }
 
     fn begin_change(
         &self,
+        caller: &Caller,
         handle: &Handle,
         at: &Permit,
         stat: &Stat,
         empties: bool,
     ) -> io::Result<()> {
         // The kernel would keep these bits through a write by a daemon that is root.
-        if stat.mode & SET_ID != 0 {
+        if stat.mode & SET_ID != 0 && !self.how().special_files {
             Attributes::mode(stat.mode & !SET_ID).apply(&handle.file.file())?;
         }
         if empties {
+            self.drop_set_id(caller, handle)?;
             handle.truncate(0)?;
         }
         self.session.tally().edited(at, stat, empties && handle.masked.is_none());
@@ -162,6 +183,9 @@ impl Core {
                 }
                 created => created?,
             };
+        let stat = self.hand_over(caller, &permit, stat, mode, |change| {
+            change.apply(&file.file()).and_then(|()| Stat::of(file.file()))
+        });
         self.session.tally().made(&permit, &stat);
         let found = self.attach(folder, name, &permit, &stat);
         let number = found.file.attr.ino.0;
@@ -179,7 +203,9 @@ impl Core {
             (false, ..) if cfg!(target_os = "linux") => {
                 FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_KEEP_CACHE
             }
-            _ => FopenFlags::FOPEN_KEEP_CACHE,
+            _ if cfg!(target_os = "linux") => FopenFlags::FOPEN_KEEP_CACHE,
+            // Nothing else would tell macOS that the host has changed the file.
+            _ => FopenFlags::empty(),
         };
         Opened { handle: self.handles.lock().insert(handle), flags }
     }

@@ -29,6 +29,7 @@ impl Reason {
             Self::Marker => "a marker of an enclosing project",
             Self::ReadOnly => "read-only",
             Self::Outside => "outside the project",
+            Self::AboveMount => "a link that climbs out of the mount",
         }
     }
 }
@@ -68,6 +69,7 @@ impl Policy {
             Reason::OwnFiles
             | Reason::Credentials
             | Reason::Pinned
+            | Reason::AboveMount
             | Reason::SessionDeny
             | Reason::System => {
                 return remedy;

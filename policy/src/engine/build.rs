@@ -49,8 +49,13 @@ pub struct Setup {
     pub private: Option<Vec<PathBuf>>,
     /// Folders that can be entered though nothing in them is granted: the working folder.
     pub passages: Vec<PathBuf>,
-    /// More of fusejail's own files, as they were named: a policy file, a mount point.
+    /// More of fusejail's own files, as they were named: a policy file.
     pub own: Vec<PathBuf>,
+    /// Where the view stands on the host, if it does. It is one of fusejail's own files, and is
+    /// never looked at: a daemon that waits for its own mount can wait for ever.
+    pub mountpoint: Option<PathBuf>,
+    /// Whether system folders and toolchains are left out of the view, and only linked to.
+    pub hides_programs: bool,
     pub unprotected: Vec<PathBuf>,
     /// What the user was asked about and declined.
     pub declined: Vec<Root>,
@@ -76,6 +81,8 @@ impl Setup {
             private: None,
             passages: Vec::new(),
             own: Vec::new(),
+            mountpoint: None,
+            hides_programs: false,
             unprotected: Vec::new(),
             declined: Vec::new(),
             secrets: Secrets::default(),
@@ -95,7 +102,7 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(setup: Setup) -> Self {
-        let volumes = Volumes::new(setup.folding);
+        let volumes = Volumes::new(setup.folding, setup.mountpoint.clone());
         let mut builder = Builder { top: Node::default(), volumes, links: HashMap::default() };
         builder.protect(&setup);
         builder.apply_rules(&setup);
@@ -182,6 +189,7 @@ impl Builder {
     fn resolve(&mut self, path: &Path) -> Resolved {
         let resolved = resolve_with(path, |at| match self.links.get(at) {
             Some(target) => target.clone(),
+            None if self.volumes.is_in_mount(at) => None,
             None => self.links.entry(at.to_owned()).or_insert(fs::read_link(at).ok()).clone(),
         });
         resolved.unwrap_or_else(|_| Resolved { path: path.to_owned(), links: Vec::new() })
@@ -210,7 +218,7 @@ impl Builder {
         let dirs = &setup.dirs;
         let usual = [".config/fusejail", ".local/state/fusejail"].map(|own| dirs.home().join(own));
         let chosen = [dirs.config().to_owned(), dirs.state().to_owned(), dirs.permissions()];
-        for own in usual.iter().chain(&chosen).chain(&setup.own) {
+        for own in usual.iter().chain(&chosen).chain(&setup.own).chain(&setup.mountpoint) {
             self.guard(own, Mark::Own);
         }
         for place in BUILTIN.credentials.iter().flat_map(|written| places(written, dirs)) {
@@ -259,12 +267,21 @@ impl Builder {
         for link in &root.links {
             self.trail(link, Mark::Way);
         }
-        let is_file = fs::symlink_metadata(&root.path).is_ok_and(|found| !found.is_dir());
+        let is_file = !self.volumes.is_in_mount(&root.path)
+            && fs::symlink_metadata(&root.path).is_ok_and(|found| !found.is_dir());
         if let (true, Access::Write, Some(folder)) = (is_file, root.access, root.path.parent()) {
             self.node(folder).set(Mark::SavesBeside);
         }
         let node = self.top.reach(&root.path, Mark::Way.bit(), &self.volumes).set(mark);
         if is_file { node.set(Mark::File) } else { node }
+    }
+
+    fn programs(&mut self, setup: &Setup, root: &Root, mark: Mark) {
+        if setup.hides_programs {
+            self.node(&root.path).set(mark)
+        } else {
+            self.root(root, mark)
+        };
     }
 
     fn apply_rules(&mut self, setup: &Setup) {
@@ -300,7 +317,7 @@ impl Builder {
             }
         }
         for root in &setup.toolchains {
-            self.root(root, Mark::Toolchain);
+            self.programs(setup, root, Mark::Toolchain);
         }
         for (root, format) in &setup.settings {
             self.root(root, Mark::Settings).format = *format;
@@ -312,9 +329,9 @@ impl Builder {
             let macos = BUILTIN.macos_system.iter().filter(|_| cfg!(target_os = "macos"));
             for folder in BUILTIN.system.iter().chain(macos).filter(|folder| folder.exists()) {
                 let Resolved { path, links } = self.resolve(folder);
-                self.root(&Root { path, links, access: Access::Read }, Mark::System);
+                self.programs(setup, &Root { path, links, access: Access::Read }, Mark::System);
             }
-            for kernel in ["/proc", "/dev"] {
+            for kernel in ["/proc", "/dev"].into_iter().filter(|_| !setup.hides_programs) {
                 self.trail(Path::new(kernel), Mark::Way);
             }
         }

@@ -24,32 +24,50 @@ pub(super) struct Case<'a, 'p> {
 impl Policy {
     /// Judges doing `intent` to `path`, which is absolute and has no link before its last name.
     pub fn decide<'p>(&self, path: &'p Path, intent: Intent, facts: &dyn Facts) -> Verdict<'p> {
-        let case = Case { policy: self, path, intent, at: self.locate(path), facts };
+        let case = self.case(path, intent, facts);
         let failed = |error| Verdict::new(Effect::Fail(error), Reason::Outside, case.at.depth);
-        if let Some(depth) = case.at.met(Mark::Own) {
-            return case.hide(Reason::OwnFiles, depth);
-        }
-        if let Some(depth) = case.at.met(Mark::Kernel) {
-            return case.kernel(depth);
+        if let Some(verdict) = case.never_served() {
+            return verdict;
         }
         let verdict = case.enforce().unwrap_or_else(failed);
         if self.setup.audit_only { case.unenforced(verdict) } else { verdict }
     }
+
+    pub(super) fn case<'a, 'p>(
+        &'a self,
+        path: &'p Path,
+        intent: Intent,
+        facts: &'a dyn Facts,
+    ) -> Case<'a, 'p> {
+        let mut at = self.locate(path);
+        if self.setup.hides_programs {
+            at.leave_programs();
+        }
+        Case { policy: self, path, intent, at, facts }
+    }
 }
 
 impl<'p> Case<'_, 'p> {
-    /// The layers after fusejail's own files, in order of precedence.
-    fn enforce(&self) -> io::Result<Verdict<'p>> {
+    /// The verdict on what is kept out of the view in every mode.
+    pub fn never_served(&self) -> Option<Verdict<'p>> {
+        let own = self.at.met(Mark::Own).map(|depth| self.hide(Reason::OwnFiles, depth));
+        own.or_else(|| Some(self.kernel(self.at.met(Mark::Kernel)?)))
+    }
+
+    /// The layers after that, in order of precedence, up to the file's content.
+    pub fn by_path(&self) -> io::Result<Verdict<'p>> {
         if let Some(depth) = self.at.met(Mark::Credentials) {
             return Ok(self.hide(Reason::Credentials, depth));
         }
-        let mut verdict = self.granted().unwrap_or_else(|| self.not_granted());
+        let verdict = self.granted().unwrap_or_else(|| self.not_granted());
         if let Some(refusal) = self.protected_by_name(&verdict)? {
             return Ok(refusal);
         }
-        if let Some(refusal) = self.denied(&verdict) {
-            return Ok(refusal);
-        }
+        Ok(self.denied(&verdict).unwrap_or(verdict))
+    }
+
+    fn enforce(&self) -> io::Result<Verdict<'p>> {
+        let mut verdict = self.by_path()?;
         if let Effect::Allow(permit) = &mut verdict.effect {
             let Guarded { filter, class, refused } = self.guard_content(permit.view)?;
             permit.filter = filter;

@@ -45,11 +45,17 @@ pub(super) fn fold(name: &OsStr) -> Cow<'_, OsStr> {
 pub(super) struct Volumes {
     folding: Folding,
     known_to_fold: Mutex<HashSet<PathBuf>>,
+    /// The view's own mount point, which must not be tried.
+    mountpoint: Option<PathBuf>,
 }
 
 impl Volumes {
-    pub fn new(folding: Folding) -> Self {
-        Self { folding, known_to_fold: Mutex::default() }
+    pub fn new(folding: Folding, mountpoint: Option<PathBuf>) -> Self {
+        Self { folding, known_to_fold: Mutex::default(), mountpoint }
+    }
+
+    pub fn is_in_mount(&self, path: &Path) -> bool {
+        self.mountpoint.as_ref().is_some_and(|mountpoint| path.starts_with(mountpoint))
     }
 
     /// Whether `folder` takes `one` and `other`, which fold alike, for the same name.
@@ -63,7 +69,8 @@ impl Volumes {
         {
             return true;
         }
-        let folds = folder.ancestors().find_map(ignores_case).unwrap_or(false);
+        let folds =
+            folder.ancestors().find_map(|folder| self.ignores_case(folder)).unwrap_or(false);
         if folds {
             let mut known = self.known_to_fold.lock();
             if known.len() == REMEMBERED {
@@ -71,24 +78,33 @@ impl Volumes {
             }
             known.insert(folder.to_owned());
         }
-        folds || one_file_by_two_names(folder, one, other)
+        let is_ours = |name| self.is_in_mount(&folder.join(name));
+        folds || !is_ours(one) && !is_ours(other) && one_file_by_two_names(folder, one, other)
     }
-}
 
-/// Tries an entry of `folder` in the other case. `None` if it has no entry to try.
-fn ignores_case(folder: &Path) -> Option<bool> {
-    let stamp = |name: &OsStr| {
-        fs::symlink_metadata(folder.join(name)).ok().map(|m| (m.ino(), m.ctime(), m.ctime_nsec()))
-    };
-    fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
-        let name = entry.file_name();
-        let flip = |byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { *byte };
-        let flipped = OsString::from_vec(name.as_bytes().iter().map(flip).collect());
-        let before = stamp(&name).filter(|_| flipped != name)?;
-        let folds = one_file_by_two_names(folder, &name, &flipped);
-        // An entry that was renamed or replaced meanwhile proves nothing.
-        (stamp(&name) == Some(before)).then_some(folds)
-    })
+    /// Tries an entry of `folder` in the other case. `None` if it has no entry to try.
+    fn ignores_case(&self, folder: &Path) -> Option<bool> {
+        if self.is_in_mount(folder) {
+            return None;
+        }
+        let stamp = |name: &OsStr| {
+            fs::symlink_metadata(folder.join(name))
+                .ok()
+                .map(|m| (m.ino(), m.ctime(), m.ctime_nsec()))
+        };
+        fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+            let name = entry.file_name();
+            let flip = |byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { *byte };
+            let flipped = OsString::from_vec(name.as_bytes().iter().map(flip).collect());
+            if [&name, &flipped].iter().any(|name| self.is_in_mount(&folder.join(name))) {
+                return None;
+            }
+            let before = stamp(&name).filter(|_| flipped != name)?;
+            let folds = one_file_by_two_names(folder, &name, &flipped);
+            // An entry that was renamed or replaced meanwhile proves nothing.
+            (stamp(&name) == Some(before)).then_some(folds)
+        })
+    }
 }
 
 /// Whether both names lead somewhere though the folder lists at most one of them.

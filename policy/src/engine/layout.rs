@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Policy;
+use super::position::Position;
 use super::tree::{Mark, Node};
 
 /// The most folders that a system folder is split into, to bind what is around a root in it.
@@ -41,6 +42,10 @@ impl Policy {
     /// Whether every path in `folder` is readable and none is writable, whatever its name or
     /// content, so that a read-only bind gives the same answers as the filesystem.
     pub fn is_plainly_read_only(&self, folder: &Path) -> bool {
+        !self.setup.audit_only && self.holds_only_programs(&self.locate(folder))
+    }
+
+    pub(super) fn holds_only_programs(&self, at: &Position) -> bool {
         use Mark::*;
         const EXCEPTIONS: [Mark; 9] = [
             SessionWrite,
@@ -58,9 +63,7 @@ impl Policy {
                 && !EXCEPTIONS.iter().any(|mark| node.has(*mark))
                 && node.children().all(is_plain)
         }
-        let at = self.locate(folder);
-        !self.setup.audit_only
-            && at.met(Toolchain).or(at.met(System)).is_some()
+        at.met(Toolchain).or(at.met(System)).is_some()
             && EXCEPTIONS.iter().all(|mark| at.met(*mark).is_none())
             && at.node.is_none_or(is_plain)
     }

@@ -80,11 +80,16 @@ impl Position<'_> {
             && traits(self).3.is_none()
     }
 
+    /// Makes it count as outside the system folders and toolchains.
+    pub fn leave_programs(&mut self) {
+        self.met[Mark::Toolchain as usize] = None;
+        self.met[Mark::System as usize] = None;
+    }
+
     fn take_marks(&mut self, node: &Node, is_last: bool) {
         if node.has(Mark::Project) || node.has(Mark::Home) {
             // What is the user's own is not a program's, even in /usr or in a package tree.
-            self.met[Mark::Toolchain as usize] = None;
-            self.met[Mark::System as usize] = None;
+            self.leave_programs();
             self.in_packages = false;
         }
         let mut marks = node.marks & ((1 << Mark::INHERITED) - 1);

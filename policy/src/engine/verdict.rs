@@ -72,6 +72,8 @@ pub enum Reason {
     Marker,
     ReadOnly,
     Outside,
+    /// A link whose `..` would lead out of a standing mount.
+    AboveMount,
 }
 
 impl Reason {
@@ -97,6 +99,7 @@ impl Reason {
             Self::Marker => "marker",
             Self::ReadOnly => "read-only",
             Self::Outside => "outside",
+            Self::AboveMount => "above-mount",
         }
     }
 }

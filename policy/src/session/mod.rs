@@ -3,7 +3,7 @@
 mod tally;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -14,8 +14,8 @@ pub use tally::{Denial, Tally};
 
 use crate::audit::{Event, Log, Op, Outcome};
 use crate::engine::{
-    Effect, Facts, Intent, Kind, Move, MoveKind, Permit, Policy, Reason, Refused, Setup, Verdict,
-    View,
+    Effect, Facts, Followed, Intent, Kind, LinkReader, Move, MoveKind, Permit, Policy, Reason,
+    Refused, Setup, Verdict, View,
 };
 use crate::{Package, Result};
 
@@ -162,6 +162,25 @@ impl Session {
             })
             .map_err(Refused::failed(to))?;
         Ok(allowed)
+    }
+
+    /// [`Policy::follow`], with a refusal recorded. Gives the target to show.
+    pub fn judge_link(
+        &self,
+        link: &Path,
+        target: &Path,
+        facts: &dyn Facts,
+        read_link: LinkReader,
+        actor: Actor,
+    ) -> io::Result<PathBuf> {
+        let Followed { target, refusal } = self.policy().follow(link, target, facts, read_link);
+        if let Some((path, rule)) = refusal {
+            let result = if target.is_some() { Outcome::WouldDeny } else { Outcome::Denied };
+            let denial = Denial { intent: Intent::Lookup, rule, probe: false, folder: false };
+            self.tally().refused(&path, denial);
+            self.write(&self.event(Op::Lookup, &path, result, rule.reason.id(), actor))?;
+        }
+        Ok(target.ok_or(Errno::ACCESS)?)
     }
 
     fn note_refusal(&self, refused: &Refused, result: Outcome, actor: Actor) -> io::Result<()> {

@@ -6,9 +6,14 @@
 pub mod harness;
 
 mod audit_commands;
+mod audit_runs;
 mod control;
 mod file_commands;
+mod filesystem;
 mod harness_check;
 mod mcp;
 mod permissions;
+mod questions;
+mod saved_rules;
+mod secrets;
 mod verdicts;

@@ -35,6 +35,7 @@ pub enum Command {
     Search(search::Args),
     Mcp(mcp::Args),
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -58,6 +59,7 @@ impl Command {
             Self::Search(args) => args.execute(),
             Self::Mcp(args) => args.execute(),
             Self::Completions(args) => args.execute(),
+            Self::Man(args) => args.execute(),
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod grant;
 pub mod grants;
 pub mod log;
 pub mod ls;
+pub mod man;
 pub mod mcp;
 pub mod prune;
 pub mod revoke;

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
 # What scripts/lint needs besides the Rust toolchain.
 command -v shellcheck >/dev/null || debian shellcheck
-part npm-package
+command -v vagrant >/dev/null || debian vagrant
+part actionlint npm-package

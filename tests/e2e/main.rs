@@ -7,10 +7,13 @@ pub mod harness;
 
 mod audit_commands;
 mod audit_runs;
+mod cases;
 mod control;
 mod file_commands;
 mod filesystem;
+mod generators;
 mod harness_check;
+mod launch;
 mod mcp;
 mod permissions;
 mod questions;

@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use super::{Snapshot, World};
 
@@ -37,6 +38,14 @@ impl World {
         let path = self.write(path, content);
         fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
         path
+    }
+
+    /// Copies the folder `tests/templates/NAME` to `~/templates/NAME`, and returns that as text.
+    pub fn template(&self, name: &str) -> String {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/templates").join(name);
+        let copy = self.mkdir("~/templates").join(name);
+        assert!(Command::new("cp").arg("-R").arg(source).arg(&copy).status().unwrap().success());
+        self.arg(copy)
     }
 
     /// Makes a link at `path` whose text is exactly `target`.

@@ -63,6 +63,19 @@ impl Outcome {
         self.check(holds, &format!("no {text:?}"))
     }
 
+    /// The closing summary names a denial of `path`.
+    #[track_caller]
+    pub fn was_denied(self, path: &str) -> Self {
+        self.says_in_one_line(&["denied  ", path])
+    }
+
+    /// The closing summary names no denial.
+    #[track_caller]
+    pub fn was_denied_nothing(self) -> Self {
+        let holds = !self.stderr.lines().any(|line| line.trim_start().starts_with("denied"));
+        self.check(holds, "no denial")
+    }
+
     /// Neither stream holds one of the world's fake secrets.
     #[track_caller]
     pub fn leaks_nothing(self) -> Self {

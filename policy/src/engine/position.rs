@@ -156,14 +156,14 @@ impl Policy {
     fn step_in_git(&self, at: &Position, folder: &Path, name: &OsStr) -> Option<Git> {
         use GitPart::*;
         let is = |names: &[&str]| self.is_named(folder, name, |n| names.iter().any(|w| n == *w));
-        let Some(Git { depth, part }) = at.git else {
+        // Folders move freely into an inert part, so a repository in there is still a repository.
+        let Some(Git { depth, part }) = at.git.filter(|git| git.part != Inert) else {
             let is_top = at.has(Mark::GitDir) || is(&[".git"]);
-            return is_top.then_some(Git { depth: at.depth, part: Top });
+            return is_top.then_some(Git { depth: at.depth, part: Top }).or(at.git);
         };
         let part = match part {
             Hooks | InHooks => InHooks,
             NestedRefs if is(&["heads", "tags", "remotes"]) => Inert,
-            Inert => Inert,
             _ if is(&["hooks"]) => Hooks,
             _ if is(&["config", "config.worktree"]) => Config,
             _ if is(&["commondir"]) => Pointer,

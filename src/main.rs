@@ -25,6 +25,7 @@ fn main() -> ExitCode {
     if let Some(status) = launch::run_if_keeper() {
         return status;
     }
+    launch::survive_file_size_limit();
     let cli = match cli::Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {

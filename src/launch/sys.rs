@@ -10,6 +10,15 @@ fn checked(result: impl Into<i64>) -> io::Result<i64> {
     Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
 }
 
+/// Makes a write past the limit on file sizes fail, where it would end this process.
+///
+/// The signal gets a handler, because ignoring it would be passed on to the command.
+pub fn survive_file_size_limit() {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    // SAFETY: the handler has the signature of one, and touches nothing.
+    unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
+}
+
 /// Takes the descriptor `kept`, and closes every other one above the standard streams.
 ///
 /// It must be called before anything else in the process opens or owns a descriptor.

@@ -20,6 +20,12 @@ impl Error {
         Errno::STALE.into()
     }
 
+    /// Whether it says nothing about the file, but that the machine is short of something or failing.
+    pub fn is_passing(&self) -> bool {
+        use fuser::Errno as E;
+        [E::EMFILE, E::ENFILE, E::ENOMEM, E::EIO].contains(&self.errno())
+    }
+
     pub fn errno(&self) -> fuser::Errno {
         match self {
             Self::Ask(_) => fuser::Errno::EACCES,

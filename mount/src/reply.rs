@@ -65,15 +65,15 @@ answers! {
         reply.statfs(of.f_blocks, of.f_bfree, of.f_bavail, of.f_files, of.f_ffree, block, name, fragment)
     };
     ReplyDirectory: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
-        core.fill(folder, &listing, position, false, |at, name, Found { file, .. }| {
+        let filled = core.fill(folder, &listing, position, false, |at, name, Found { file, .. }| {
             reply.add(file.attr.ino, at, file.attr.kind, name)
         });
-        reply.ok()
+        match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
     };
     ReplyDirectoryPlus: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
-        core.fill(folder, &listing, position, true, |at, name, Found { file, generation }| {
+        let filled = core.fill(folder, &listing, position, true, |at, name, Found { file, generation }| {
             reply.add(file.attr.ino, at, name, &file.fresh_for, &file.attr, *generation)
         });
-        reply.ok()
+        match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
     };
 }

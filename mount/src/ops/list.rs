@@ -87,7 +87,8 @@ impl Core {
 
     /// Gives `add` each visible entry after `position`, until it says that it is full.
     ///
-    /// With `attaches`, the kernel takes each entry that fits as if it had looked it up.
+    /// With `attaches`, the kernel takes each entry that fits as if it had looked it up. An entry
+    /// that cannot be examined ends the batch, and fails the next: it must not seem to be missing.
     pub fn fill(
         &self,
         folder: u64,
@@ -95,9 +96,9 @@ impl Core {
         position: u64,
         attaches: bool,
         mut add: impl FnMut(u64, &OsStr, &Found) -> bool,
-    ) {
+    ) -> Result<()> {
         let _shape = self.shape.read();
-        let Ok(node) = self.named(folder) else { return };
+        let node = self.named(folder)?;
         let unattached = |file| Found { file, generation: fuser::Generation(0) };
         let parent = self.nodes.lock().parent(folder).unwrap_or(folder);
         for (at, name, number) in [(1, ".", folder), (DOTS, "..", parent)] {
@@ -106,18 +107,23 @@ impl Core {
                 fresh_for: Default::default(),
             };
             if position < at && add(at, name.as_ref(), &unattached(file)) {
-                return;
+                return Ok(());
             }
         }
 
         let (policy, facts) = (self.session.policy(), Witness::new(self));
+        let mut is_empty = position >= DOTS;
         for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
             let path = node.path.join(name);
             let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
             let Some(permit) = permit.filter(|permit| permit.view() != View::Outline) else {
                 continue;
             };
-            let Ok(Some(stat)) = self.visible(&permit) else { continue };
+            let stat = match self.visible(&permit) {
+                Ok(Some(stat)) => stat,
+                Err(error) if error.is_passing() => return if is_empty { Err(error) } else { Ok(()) },
+                _ => continue,
+            };
             let entry = match attaches {
                 true => self.attach(folder, name, &permit, &stat),
                 false => unattached(self.describe(
@@ -127,9 +133,12 @@ impl Core {
                 )),
             };
             if add(*at, name, &entry) {
-                return self.nodes.lock().forget(entry.file.attr.ino.0, attaches.into());
+                self.nodes.lock().forget(entry.file.attr.ino.0, attaches.into());
+                break;
             }
+            is_empty = false;
         }
+        Ok(())
     }
 
     fn number_of(&self, folder: u64, name: &OsStr, stat: &Stat) -> u64 {

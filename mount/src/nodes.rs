@@ -56,6 +56,10 @@ impl Node {
         self.kind == stat.kind && (self.file == stat.id || stat.is_folder())
     }
 
+    pub fn has_several_names(&self) -> bool {
+        self.names.len() > 1
+    }
+
     pub fn report(&mut self, stat: &Stat) {
         let stamp = stamp(stat);
         self.prefilled &= self.reported == stamp;

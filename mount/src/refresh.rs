@@ -9,7 +9,7 @@ use rustix::fs::FileType;
 
 use crate::callers::Caller;
 use crate::filesystem::Core;
-use crate::nodes::TOP;
+use crate::nodes::{Node, TOP};
 
 /// A node with the folder and name that lead to it.
 type Edge = (u64, Arc<OsStr>, u64);
@@ -29,15 +29,20 @@ impl Core {
 
     /// Drops the listings on the way to each of `paths`, and all that is cached at or below it.
     ///
-    /// This waits for any call in those folders to finish, which may itself wait for the user.
+    /// Names come last, as each waits for any call in its folder, which may itself wait for the user.
     pub fn refresh_names(&self, notifier: &Notifier, paths: &[PathBuf]) {
+        let mut names = Vec::new();
         for path in paths {
             let (above, mut ahead) = self.edges_to(path);
             for folder in above {
                 let _ = notifier.inval_inode(INodeNo(folder), 0, 0);
             }
             while let Some((folder, name, number)) = ahead.pop() {
-                let nodes = self.nodes.lock();
+                let mut nodes = self.nodes.lock();
+                // The hard links of a file may no longer be treated alike. A lookup will tell.
+                if nodes.get(number).is_some_and(Node::has_several_names) {
+                    nodes.detach(folder, &name);
+                }
                 ahead.extend(
                     nodes.children(number).map(|(name, child)| (number, Arc::clone(name), child)),
                 );
@@ -45,9 +50,12 @@ impl Core {
                     nodes.get(number).is_some_and(|node| node.kind == FileType::Directory);
                 drop(nodes);
                 let _ = notifier.inval_inode(INodeNo(number), if is_folder { 0 } else { -1 }, 0);
-                // Expiring keeps working folders attached. Before Linux 6.2 names just time out.
-                let _ = notifier.expire_entry(INodeNo(folder), &name);
+                names.push((folder, name));
             }
+        }
+        for (folder, name) in names {
+            // Expiring keeps working folders attached. On an older kernel names just time out.
+            let _ = notifier.expire_entry(INodeNo(folder), &name);
         }
     }
 

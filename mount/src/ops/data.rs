@@ -28,17 +28,22 @@ impl Core {
         }
         let revision = self.session.revision();
         if handle.allowed_at.load(Relaxed) != revision {
-            let path =
-                self.named(handle.node).map_or_else(|_| handle.opened_at.clone(), |node| node.path);
+            let named = self.named(handle.node).ok();
+            let path = named.as_ref().map_or(&handle.opened_at, |node| &node.path);
+            // It may have been moved into private space, or out of it, since it was opened.
+            let is_private = || match &named {
+                Some(node) => self.stores.scratch.holds(path, node.file),
+                None => handle.is_private,
+            };
             let caller = Caller { asks: false, ..caller.clone() };
             for (needed, intent) in [(handle.writes, Intent::Write), (handle.reads, Intent::Read)] {
                 // A revoked path under /tmp is private again, which says nothing about this file.
                 let covers = |permit: Permit| {
                     let reaches_host =
                         if intent.changes() { !permit.is_private() } else { !permit.hides_host() };
-                    reaches_host || handle.is_private
+                    reaches_host || is_private()
                 };
-                if needed && !self.judge(&caller, &path, intent).is_ok_and(covers) {
+                if needed && !self.judge(&caller, path, intent).is_ok_and(covers) {
                     return Err(Errno::ACCESS.into());
                 }
             }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fusejail_policy::disk::{Attributes, New, Stat, Tree, found};
+use fusejail_policy::disk::{Attributes, FileId, New, Stat, Tree, found};
 use fusejail_policy::engine::{Lower, Permit, View};
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 use rustix::io::Errno;
@@ -45,6 +45,11 @@ impl ScratchStore {
     fn holder(&self, at: &Permit) -> io::Result<&dyn Store> {
         let is_own = lower(at) == Lower::Nothing || found(self.own.stat(at))?.is_some();
         Ok(if is_own || self.beneath(at)?.is_none() { &self.own } else { &*self.host })
+    }
+
+    /// Whether that very file is here, and not on the host.
+    pub(crate) fn holds(&self, path: &Path, file: FileId) -> bool {
+        self.own.0.stat(path).is_ok_and(|stat| stat.id == file)
     }
 
     /// Makes the folders above a path, which until now only seemed to be here.

@@ -97,6 +97,9 @@ impl Filesystem for crate::Filesystem {
         // Each of these only saves requests, so a kernel may lack any of them.
         let _ = config.add_capabilities(wanted & config.capabilities());
         let _ = config.set_max_write(MAX_WRITE);
+        // Linux began to drop the pages under a direct write in the release that has this flag.
+        #[cfg(target_os = "linux")]
+        self.0.writes_directly.store(config.capabilities().contains(InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP), Relaxed);
         Ok(())
     }
 

@@ -24,6 +24,9 @@ use crate::stores::Stores;
 use crate::waiting::{Asker, Waiting};
 use crate::witness::Witness;
 
+/// Each access walks and logs its whole path, so nesting without end would fill the disk with log.
+const LONGEST_PATH: usize = 64 << 10;
+
 /// What a view is made of.
 pub struct Options {
     pub session: Arc<Session>,
@@ -55,6 +58,8 @@ pub(crate) struct Core {
     pub ended: AtomicBool,
     pub notifier: OnceLock<fuser::Notifier>,
     pub requests: AtomicU64,
+    /// Whether a write can bypass the kernel's cache without leaving old pages in it.
+    pub writes_directly: AtomicBool,
 }
 
 /// A node that still has a name.
@@ -94,6 +99,7 @@ impl Filesystem {
             ended: AtomicBool::new(false),
             notifier: OnceLock::new(),
             requests: AtomicU64::new(0),
+            writes_directly: AtomicBool::new(false),
         })))
     }
 }
@@ -116,7 +122,8 @@ impl Core {
         if name == "." || name == ".." {
             return Err(Error::stale());
         }
-        Ok(self.nodes.lock().path(folder, Some(name)).ok_or(Errno::NOENT)?)
+        let path = self.nodes.lock().path(folder, Some(name)).ok_or(Errno::NOENT)?;
+        if path.as_os_str().len() > LONGEST_PATH { Err(Errno::NAMETOOLONG.into()) } else { Ok(path) }
     }
 
     /// Has the session judge and record an access.

@@ -35,7 +35,9 @@ impl Core {
         }
         let mut nodes = self.nodes.lock();
         let node = nodes.get_mut(number).ok_or_else(Error::stale)?;
-        if named.is_none() && stat.is_err() {
+        // So is a folder or a FIFO, which needs no handle. A file or a link was just replaced.
+        let needs_no_handle = !matches!(node.kind, FileType::RegularFile | FileType::Symlink);
+        if named.is_none() && stat.is_err() && needs_no_handle {
             let attr = fuser::FileAttr { nlink: 0, ..blank(number, node.kind, self.owner) };
             return Ok(Described { attr, fresh_for: std::time::Duration::ZERO });
         }
@@ -55,9 +57,10 @@ impl Core {
         let _shape = self.shape.read();
         self.check_owner(&mut change)?;
         if let Some(size) = size {
+            let empties = if size == 0 { OFlags::TRUNC } else { OFlags::empty() };
             let handle = match handle {
                 Some(handle) => self.writable(caller, handle)?,
-                None => self.open_node(caller, number, OFlags::WRONLY)?.0.into(),
+                None => self.open_node(caller, number, OFlags::WRONLY | empties)?.0.into(),
             };
             self.drop_set_id(caller, &handle)?;
             handle.truncate(size)?;

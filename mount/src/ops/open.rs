@@ -5,6 +5,7 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use fusejail_policy::disk::{Attributes, Stat};
 use fusejail_policy::engine::{Intent, Kind, Permit};
@@ -100,14 +101,18 @@ impl Core {
         number: u64,
         flags: OFlags,
     ) -> Result<(Handle, Stat, Option<Head>)> {
-        let node = self.named(number)?;
+        let Ok(node) = self.named(number) else { return self.reopen(caller, number, flags) };
         let revision = self.session.revision();
         let facts = Witness::about(self, &node.path, node.file);
         let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
         let judge = |intent| self.judge_by(&facts, caller, &node.path, intent);
         let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
-        // What is emptied first has nothing left to withhold.
-        let filter = if reads && writes && !empties { judge(Intent::Read)?.filter() } else { None };
+        // Spoiling one character of a secret would get the rest past the scan, so a file that cannot
+        // be read can only be emptied, after which it has nothing left to withhold.
+        let is_withheld =
+            || self.session.policy().decide(&node.path, Intent::Read, &facts).permit().is_none();
+        let needs_reading = writes && !empties && (reads || is_withheld());
+        let filter = if needs_reading { judge(Intent::Read)?.filter() } else { None };
         let filter = permit.filter().or(filter);
         if facts.saw_another() {
             return Err(Error::stale());
@@ -138,6 +143,28 @@ impl Core {
             self.begin_change(caller, &handle, &permit, &stat, empties)?;
         }
         Ok((handle, stat, head))
+    }
+
+    /// Opens a file that has no name left, as through `/dev/stdin`, for no more than it is open for.
+    fn reopen(
+        &self,
+        caller: &Caller,
+        number: u64,
+        flags: OFlags,
+    ) -> Result<(Handle, Stat, Option<Head>)> {
+        let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
+        let serves = |open: &Arc<Handle>| {
+            open.masked.is_none() && open.reads >= reads && open.writes >= (writes || empties)
+        };
+        let open = self.handles.lock().on(number).into_iter().find(serves);
+        let open = self.still_allowed(caller, open.ok_or_else(Error::stale)?)?;
+        if empties {
+            open.truncate(0)?;
+        }
+        let (file, opened_at) = (Arc::clone(&open.file), open.opened_at.clone());
+        let allowed_at = AtomicU64::new(open.allowed_at.load(Relaxed));
+        let stat = Stat::of(file.file())?;
+        Ok((Handle { file, reads, writes, opened_at, allowed_at, masked: None, ..*open }, stat, None))
     }
 
     fn begin_change(
@@ -200,7 +227,7 @@ impl Core {
             (_, false, Some(_)) => FopenFlags::empty(),
             (_, true, Some(_)) => FopenFlags::FOPEN_DIRECT_IO,
             // Such a file cannot be mapped, and a cached write costs a request about set-id bits.
-            (false, ..) if cfg!(target_os = "linux") => {
+            (false, ..) if self.writes_directly.load(Relaxed) => {
                 FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_KEEP_CACHE
             }
             _ if cfg!(target_os = "linux") => FopenFlags::FOPEN_KEEP_CACHE,

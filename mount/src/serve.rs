@@ -52,6 +52,11 @@ impl Served {
         self.core.requests.load(Ordering::Relaxed)
     }
 
+    /// How many files and folders the kernel knows, each of which takes memory here.
+    pub fn nodes(&self) -> usize {
+        self.core.nodes.lock().len()
+    }
+
     pub fn fact_source(&self) -> FactSource {
         FactSource(Arc::clone(&self.core))
     }

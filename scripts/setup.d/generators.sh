@@ -3,6 +3,7 @@
 part node
 debian python3-venv
 tool create-vite from_npm create-vite@9.4.1
+tool vite from_npm vite@8.4.3
 tool yo from_npm yo@7.0.1 generator-code@1.12.0
 tool create-next-app from_npm create-next-app@16.4.3
 tool plop from_npm plop@4.0.5

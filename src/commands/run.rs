@@ -71,7 +71,8 @@ impl Args {
             let launched = starting.finish(&jail, filesystem)?;
             let status =
                 supervise(&jail, &launched, terminal.as_ref(), (questions, inbox), &self.command)?;
-            tracing::info!(requests = launched.served.requests(), "the command has ended");
+            let (requests, nodes) = (launched.served.requests(), launched.served.nodes());
+            tracing::info!(requests, nodes, "the command has ended");
             Ok((launched, status))
         });
         let (_launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;

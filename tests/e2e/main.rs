@@ -20,3 +20,4 @@ mod questions;
 mod saved_rules;
 mod secrets;
 mod verdicts;
+mod reliability;

@@ -1,0 +1,117 @@
+//! What the model, the races and review have found, each by name.
+
+use super::python;
+use crate::harness::{SECRET, World};
+
+pub(super) fn token() -> String {
+    format!("token = ghp_{}", "Zq3Xk9Lm2Vb7".repeat(3))
+}
+
+#[test]
+fn a_repository_stays_protected_inside_another_ones_folder() {
+    let world = World::new();
+    world.host("git init -q library").succeeds();
+    let before = world.snapshot("library");
+    let script = "mkdir -p new/.git/objects && mv library new/.git/objects/ && cd new/.git/objects
+                  echo planted >library/.git/hooks/pre-commit
+                  echo planted >>library/.git/config
+                  mv library $PROJECT/ && echo back";
+    world.sh(&[], script).succeeds().says("Permission denied").prints("back");
+    world.snapshot("library").assert_same_as(&before);
+}
+
+#[test]
+fn a_secret_cannot_be_spoiled_in_order_to_read_the_rest() {
+    let world = World::new();
+    let content = format!("{SECRET} {}", token());
+    world.write("settings", &content);
+    world.write("notes", "one\n");
+    let script = format!(
+        "printf x | dd of=settings bs=1 seek={} conv=notrunc; cat settings
+         truncate -s -20 settings; cat settings
+         printf example >>settings; cat settings
+         echo two >>notes; cat notes",
+        content.find("ghp_").unwrap() + 10
+    );
+    world.sh(&[], &script).succeeds().leaks_nothing().prints_exactly("one\ntwo\n");
+    assert_eq!(world.read("settings"), content);
+    world.sh(&[], "echo new >settings && cat settings").succeeds().prints_exactly("new\n");
+}
+
+#[test]
+fn a_file_being_replaced_never_seems_empty() {
+    let program = "
+with open('saved', 'w') as file: file.write('old')
+found = os.open('saved', os.O_PATH)
+with open('draft', 'w') as file: file.write('new')
+os.rename('draft', 'saved')
+try: print(os.fstat(found).st_size)
+except OSError as error: print(errno.errorcode[error.errno])
+print(os.stat('saved').st_size)";
+    // A `stat` that has found the old file by name is repeated on this error.
+    python(&World::new(), &[], program).succeeds().prints_exactly("ESTALE\n3\n");
+}
+
+#[test]
+fn a_deleted_file_can_be_reopened_for_no_more_than_it_is_open_for() {
+    let world = World::new();
+    world.write("settings", format!("{SECRET} {}", token()));
+    world.host("ln settings kept").succeeds();
+    let script = "echo text >/tmp/input; exec </tmp/input; rm /tmp/input; cat /dev/stdin
+                  echo changed >/dev/stdin || echo refused";
+    world.sh(&[], script).succeeds().prints_exactly("text\nrefused\n");
+    let program = "
+found = os.open('settings', os.O_PATH)
+os.unlink('settings')
+print(open(f'/proc/self/fd/{found}').read())";
+    python(&world, &[], program).fails().says("OSError").leaks_nothing();
+}
+
+#[test]
+fn a_hard_link_outlives_the_revoke_of_its_other_name() {
+    let world = World::new();
+    world.write("../shared/file", "text\n");
+    world.fusejail(&["grant", "--write", "../shared"]).succeeds();
+    let script = "ln ../shared/file here; exec 3<here; stat ../shared/file; echo linked
+                  until ! ls ../shared/file; do sleep 0.05; done; cat <&3";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("linked");
+    world.fusejail(&["revoke", "../shared"]).succeeds();
+    run.wait().exited(0).prints("text\n");
+}
+
+#[test]
+fn an_open_file_is_judged_by_where_it_has_been_moved() {
+    let world = World::new();
+    world.write("~/.tool/kept", "");
+    world.fusejail(&["grant", "--write", &world.arg("~/.tool")]).succeeds();
+    let script = "exec 3>~/.private 4>public; mv ~/.private ~/.tool/file; mv public ~/.private
+                  echo before >&3; echo moved
+                  while [ -e ~/.tool/kept ]; do sleep 0.05; done
+                  echo after >&3; echo private >&4; cat ~/.private";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("moved");
+    world.fusejail(&["revoke", &world.arg("~/.tool")]).succeeds();
+    run.wait().exited(0).prints("private\n");
+    assert_eq!(world.read("~/.tool/file"), "before\n");
+}
+
+#[test]
+fn a_listing_fails_rather_than_leave_names_out() {
+    let world = World::new();
+    world.host("mkdir many; cd many; seq 3000 | xargs touch").succeeds();
+    let program = "
+listing, files = os.scandir('many'), []
+next(listing)
+try:
+    while True: files.append(os.open('many/1', os.O_RDONLY))
+except OSError: pass
+try: print(1 + len(list(listing)))
+except OSError as error: print(errno.errorcode[error.errno])
+for file in files: os.close(file)
+while True:
+    try: sys.exit(print(len(os.listdir('many'))))
+    except OSError: pass";
+    let run = python(&world, &[], program).under(&["prlimit", "--nofile=64"]);
+    run.succeeds().prints_exactly("EMFILE\n3000\n");
+}

@@ -1,0 +1,59 @@
+//! Damage to the files of a log and of a stage, starting from the fixtures of their formats.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use fusejail_policy::audit::{self, Evidence, Integrity, LedgerIntegrity, Suggestion};
+use fusejail_policy::dirs::Dirs;
+
+use super::fuzz;
+use crate::harness::World;
+
+fn unpack(world: &World, fixture: &str, to: &Path) {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join(fixture);
+    world.mkdir(to.parent().unwrap());
+    world.command("cp").arg("-R").arg(fixture).arg(to).succeeds();
+}
+
+/// Damages one of `files` at a time. `check` is told whether that file really differs.
+fn damage(rounds: u64, files: &[PathBuf], mut check: impl FnMut(usize, bool) -> bool) {
+    let samples: Vec<_> = files.iter().map(|file| fs::read(file).unwrap()).collect();
+    // Written in place, since emptying a file first makes ext4 wait for the disk.
+    let put = |index: usize, content: &[u8]| {
+        let mut file = fs::File::options().write(true).open(&files[index]).unwrap();
+        io::Write::write_all(&mut file, content).and(file.set_len(content.len() as u64)).unwrap();
+    };
+    fuzz(rounds, &samples, |index, content| {
+        put(index, content);
+        let is_accepted = check(index, content != samples[index]);
+        put(index, &samples[index]);
+        is_accepted
+    });
+}
+
+#[test]
+fn a_damaged_log_is_read_or_refused_and_never_verifies() {
+    const RUN: &str = "20261225-165453-041349";
+    let world = World::new();
+    let dirs = Dirs::under(&world.home).unwrap();
+    unpack(&world, "policy/tests/fixtures/audit-v1", dirs.state());
+    world.host("chmod -R go= ~/.local/state/fusejail").succeeds();
+    let verifies = || {
+        Evidence::gather(&dirs).is_ok_and(|evidence| {
+            let is_intact = matches!(evidence.verify(RUN), Ok(Integrity::Intact { .. }));
+            is_intact && evidence.ledger() == LedgerIntegrity::Intact
+        })
+    };
+    assert!(verifies());
+    let files = [&format!("runs/{RUN}/audit.jsonl"), "ledger.jsonl"].map(|f| dirs.state().join(f));
+    damage(2_000, &files, |index, differs| {
+        // A ledger that has lost only its last lines is that of an earlier moment.
+        assert!(!verifies() || !differs || index == 1);
+        let Ok(Some(run)) = audit::pick(&dirs, Some(RUN), |_| true) else { return false };
+        if let Ok(suggestion) = Suggestion::for_run(&run, &dirs) {
+            suggestion.write(io::sink(), &dirs).unwrap();
+        }
+        let mut records = run.records().unwrap();
+        records.all(|record| record.is_ok_and(|it| audit::write_json(io::sink(), &it).is_ok()))
+    });
+}

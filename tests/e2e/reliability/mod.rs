@@ -1,0 +1,17 @@
+//! What `docs/reliability.md` reports: a model test, races, faults, real work and scale.
+
+mod faults;
+mod found;
+mod fuzz;
+mod model;
+mod races;
+mod real_work;
+mod scale;
+
+use crate::harness::{Cmd, World};
+
+/// `fusejail run FLAGS -- python3 -c PROGRAM`, with the usual modules imported.
+fn python<'w>(world: &'w World, flags: &[&str], program: &str) -> Cmd<'w> {
+    let program = format!("import errno, os, sys\n{}", program.trim_start_matches('\n'));
+    world.run(flags, &["python3", "-u", "-c", &program])
+}

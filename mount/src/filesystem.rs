@@ -123,7 +123,11 @@ impl Core {
             return Err(Error::stale());
         }
         let path = self.nodes.lock().path(folder, Some(name)).ok_or(Errno::NOENT)?;
-        if path.as_os_str().len() > LONGEST_PATH { Err(Errno::NAMETOOLONG.into()) } else { Ok(path) }
+        if path.as_os_str().len() > LONGEST_PATH {
+            Err(Errno::NAMETOOLONG.into())
+        } else {
+            Ok(path)
+        }
     }
 
     /// Has the session judge and record an access.

@@ -17,7 +17,7 @@ mod launch;
 mod mcp;
 mod permissions;
 mod questions;
+mod reliability;
 mod saved_rules;
 mod secrets;
 mod verdicts;
-mod reliability;

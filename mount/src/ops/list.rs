@@ -121,7 +121,9 @@ impl Core {
             };
             let stat = match self.visible(&permit) {
                 Ok(Some(stat)) => stat,
-                Err(error) if error.is_passing() => return if is_empty { Err(error) } else { Ok(()) },
+                Err(error) if error.is_passing() => {
+                    return if is_empty { Err(error) } else { Ok(()) };
+                }
                 _ => continue,
             };
             let entry = match attaches {

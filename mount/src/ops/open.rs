@@ -164,7 +164,11 @@ impl Core {
         let (file, opened_at) = (Arc::clone(&open.file), open.opened_at.clone());
         let allowed_at = AtomicU64::new(open.allowed_at.load(Relaxed));
         let stat = Stat::of(file.file())?;
-        Ok((Handle { file, reads, writes, opened_at, allowed_at, masked: None, ..*open }, stat, None))
+        Ok((
+            Handle { file, reads, writes, opened_at, allowed_at, masked: None, ..*open },
+            stat,
+            None,
+        ))
     }
 
     fn begin_change(

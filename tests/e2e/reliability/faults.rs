@@ -9,7 +9,8 @@ use crate::harness::{Cmd, World, eventually};
 
 /// Runs a script on the host, in a mount namespace in which `folder` is a volume of 256 KiB.
 fn with_small_volume<'w>(world: &'w World, folder: &str, script: &str) -> Cmd<'w> {
-    let script = format!("mount -t tmpfs -o size=256k small \"$VOLUME\"; cd \"$PROJECT\"\n{script}");
+    let script =
+        format!("mount -t tmpfs -o size=256k small \"$VOLUME\"; cd \"$PROJECT\"\n{script}");
     world.host(&script).env("VOLUME", world.mkdir(folder)).under(&["unshare", "-rm"])
 }
 
@@ -100,7 +101,9 @@ fn a_root_that_is_unmounted_gives_errors() {
                 until [ -e ready ]; do sleep 0.05; done; umount -l "$VOLUME"; echo)"#;
     let world = World::new();
     world.write("../script", script);
-    with_small_volume(&world, "../volume", "bash ../script").succeeds().prints_exactly("file\ngone\n");
+    with_small_volume(&world, "../volume", "bash ../script")
+        .succeeds()
+        .prints_exactly("file\ngone\n");
     assert_eq!(world.snapshot("../volume"), Default::default());
 }
 
@@ -113,7 +116,11 @@ fn with_few_descriptors_a_run_works_or_says_why_not() {
         let outcome = run.under(&["prlimit", &format!("--nofile={most}")]).output();
         let outcome = outcome.leaks_nothing().never_shows("panicked");
         let works = outcome.status.success();
-        if works { outcome.prints_exactly("text\n") } else { outcome.says("open files") };
+        if works {
+            outcome.prints_exactly("text\n")
+        } else {
+            outcome.says("open files")
+        };
         works
     };
     let enough: Vec<u32> = (5..40).filter(runs_with).collect();
@@ -149,8 +156,10 @@ os.close(terminal)
 print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))";
     for (start, status) in [(":", "129\n"), ("trap '' HUP", "7\n")] {
         let world = World::new();
-        let script = format!("{start}; cat $OUTSIDE/secret >got; cat ~/Documents/diary >>got; exit 7");
-        let host = world.command("python3").args(["-c", close_at_the_question]).arg(world.program());
+        let script =
+            format!("{start}; cat $OUTSIDE/secret >got; cat ~/Documents/diary >>got; exit 7");
+        let host =
+            world.command("python3").args(["-c", close_at_the_question]).arg(world.program());
         host.args(["run", "--", "sh", "-c", &script]).succeeds().prints_exactly(status);
         assert_eq!(world.read("got"), "");
         eventually("the jail has ended", || world.processes().is_empty());

@@ -13,7 +13,10 @@ fn allowed_work_matches_a_plain_folder_and_all_else_fails() {
         let trial = world.command("python3").arg(script).arg(world.program());
         let counts = trial.args([&seed.to_string(), "1500"]).timeout(600).succeeds().json();
         for kind in ["done", "failed alike", "refused"] {
-            assert!(counts[0][kind].as_u64() > Some(100), "seed {seed} tries too little: {counts:?}");
+            assert!(
+                counts[0][kind].as_u64() > Some(100),
+                "seed {seed} tries too little: {counts:?}"
+            );
         }
     }
 }

@@ -38,7 +38,8 @@ fn git_clones_collects_and_checks() {
             git fsck --strict --full; git status --short; git rev-list --count HEAD
         ) done";
     world.sh(&["--read", "../origin"], work).succeeds().prints_exactly("21\n21\n");
-    let check = "for clone in copied packed; do git -C $clone fsck --strict; git -C $clone status -s; done";
+    let check =
+        "for clone in copied packed; do git -C $clone fsck --strict; git -C $clone status -s; done";
     world.host(check).succeeds().prints_exactly("");
 }
 
@@ -87,7 +88,8 @@ fn vite_notices_a_change_inside_and_by_polling_one_on_the_host() {
             edit.push(';');
             world.write("host.js", &edit);
             let seen = server.so_far();
-            seen.contains("host.js") || polls.is_empty() && seen.matches("inside.js").count() > inside + 8
+            seen.contains("host.js")
+                || polls.is_empty() && seen.matches("inside.js").count() > inside + 8
         });
         assert_eq!(server.so_far().contains("noticed host.js"), !polls.is_empty());
     }

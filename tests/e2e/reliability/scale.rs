@@ -7,7 +7,8 @@ use crate::harness::World;
 fn a_folder_of_100_000_files_needs_few_descriptors() {
     let world = World::new();
     world.host("mkdir many; cd many; seq 100000 | xargs touch").timeout(600).succeeds();
-    let script = "find many -type f -size 0 | sort -u | wc -l; cd many; seq 1 50 100000 | xargs cat";
+    let script =
+        "find many -type f -size 0 | sort -u | wc -l; cd many; seq 1 50 100000 | xargs cat";
     let run = world.sh(&[], script).under(&["prlimit", "--nofile=1024"]);
     run.timeout(600).succeeds().prints_exactly("100000\n");
 }

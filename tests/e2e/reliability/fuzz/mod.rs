@@ -46,7 +46,10 @@ fn masking_only_covers_bytes_and_agrees_with_the_scan() {
         format!("export DB_PASSWORD=\"{random}\"\n# OLD='a b'\nPORT=80 # why\nA=\"one\ntwo\"\n"),
         format!("{{\"api_key\": \"{random}\", \"url\": \"postgres://bob:{random}@db.acme.io/x\"}}"),
         format!("{}\n{random}{random}\n{random}==\n{}\n", armour("BEGIN"), armour("END")),
-        format!("{}\n<password>{random}</password>\nsecret: |\n  {random}\n", super::found::token()),
+        format!(
+            "{}\n<password>{random}</password>\nsecret: |\n  {random}\n",
+            super::found::token()
+        ),
         "CONFIDENTIAL\nbob@acme.io, +1 415 555 0100, 4111 1111 1111 1111, 078-05-1120\n".into(),
     ];
     let breaks = |text: &[u8]| text.iter().map(|byte| *byte == b'\n').collect::<Vec<_>>();

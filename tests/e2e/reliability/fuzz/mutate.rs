@@ -3,7 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What means something to one of the parsers, separated by `|`.
-const PIECES: &[u8] = b"\n|\r\n|\r|\\\n|\\|\"|'|\"\"\"|`|=|: |#|;| |\t|[|]|{|}|,|/|/..|//|@|://|${|\0|\xff\
+const PIECES: &[u8] =
+    b"\n|\r\n|\r|\\\n|\\|\"|'|\"\"\"|`|=|: |#|;| |\t|[|]|{|}|,|/|/..|//|@|://|${|\0|\xff\
     |\xc3|\xc3\xa9|\xef\xbb\xbf|\\u0000|\\u00002f|\\u001b|\\ud800|null|true|0|1|2|-1|4294967295\
     |18446744073709551615|9223372036854775807|1e999|token|password|-----BEGIN |PRIVATE KEY-----";
 
@@ -35,7 +36,10 @@ impl Random {
             5 | 6 => (around(&is_word), PIECES.split(|byte| *byte == b'|').collect()),
             7 => (at..at, other.chunks(1 + self.below(60)).chain([&b""[..]]).collect()),
             8 => return input.insert(at, self.below(256) as u8),
-            _ => (at..input.len().min(at + self.below(3)), PIECES.split(|byte| *byte == b'|').collect()),
+            _ => (
+                at..input.len().min(at + self.below(3)),
+                PIECES.split(|byte| *byte == b'|').collect(),
+            ),
         };
         let times = if self.below(40) == 0 { 70 } else { 1 };
         input.splice(removed, self.pick(&parts).repeat(times));
@@ -46,7 +50,11 @@ impl Random {
 /// the parser accepted it, and both answers must come.
 ///
 /// `FUZZ_TIMES=N` multiplies the rounds, and `FUZZ_SEED=N` picks other ones.
-pub fn fuzz(rounds: u64, samples: &[impl AsRef<[u8]>], mut check: impl FnMut(usize, &[u8]) -> bool) {
+pub fn fuzz(
+    rounds: u64,
+    samples: &[impl AsRef<[u8]>],
+    mut check: impl FnMut(usize, &[u8]) -> bool,
+) {
     let setting = |name| std::env::var(name).map_or(1, |value| value.parse::<u64>().expect(name));
     let (mut random, rounds) = (Random(setting("FUZZ_SEED")), rounds * setting("FUZZ_TIMES"));
     let samples: Vec<&[u8]> = samples.iter().map(AsRef::as_ref).collect();

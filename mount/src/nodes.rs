@@ -1,7 +1,9 @@
 //! The nodes that the kernel knows, and the names by which it reached them.
 //!
 //! A node holds no descriptor, only its names, so there can be any number of them. Its number is
-//! also the inode number that programs see, so it is the host's wherever that is free.
+//! also the inode number that programs see, so it is the host's wherever that is free. It is not
+//! free until the kernel has forgotten it: a request names no generation, and one that is still on
+//! its way would act on the new file.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -23,8 +25,6 @@ type Name = (u64, Arc<OsStr>);
 pub(crate) struct Node {
     pub file: FileId,
     pub kind: FileType,
-    /// Tells the kernel that a number now stands for another file.
-    pub generation: u32,
     /// How many handles are open on it.
     pub opened: u32,
     /// A digest of the size and time that the kernel was last told.
@@ -42,7 +42,6 @@ impl Node {
         Self {
             file,
             kind,
-            generation: 0,
             opened: 0,
             reported: 0,
             prefilled: false,
@@ -140,7 +139,7 @@ impl Nodes {
         name: &OsStr,
         stat: &Stat,
         treated_alike: impl FnOnce(&Path) -> bool,
-    ) -> (u64, u32) {
+    ) -> u64 {
         let known =
             self.child(folder, name).filter(|n| self.get(*n).is_some_and(|node| node.is(stat)));
         let number = known.unwrap_or_else(|| {
@@ -157,22 +156,19 @@ impl Nodes {
         node.lookups += 1;
         node.file = stat.id;
         node.report(stat);
-        (number, node.generation)
+        number
     }
 
     fn number_for(&mut self, stat: &Stat, treated_alike: impl FnOnce(&Path) -> bool) -> u64 {
         let wanted = self.renumbered.get(&stat.id).copied().or_else(|| self.own_number(stat.id));
         if let Some(number) = wanted {
             let other_name = self.path(number, None);
-            let Some(node) = self.nodes.get_mut(&number) else { return number };
-            if node.names.is_empty() && node.opened == 0 {
-                let (generation, lookups) = (node.generation.wrapping_add(1), node.lookups);
-                **node = Node { generation, lookups, ..Node::new(stat) };
-                self.orphan_children(number);
-                return number;
-            }
-            if node.is(stat) && !stat.is_folder() && other_name.as_deref().is_none_or(treated_alike)
-            {
+            let Some(node) = self.get(number) else { return number };
+            let can_share = match stat.is_folder() {
+                true => node.names.is_empty(),
+                false => node.is(stat) && other_name.as_deref().is_none_or(treated_alike),
+            };
+            if can_share && (node.file, node.kind) == (stat.id, stat.kind) {
                 return number;
             }
         }
@@ -211,6 +207,15 @@ impl Nodes {
         }
         self.nodes.get_mut(&number)?.names.retain(|(f, n)| *f != folder || **n != *name);
         Some(number)
+    }
+
+    /// Takes away a name that was deleted. `stat` is from before that.
+    pub fn remove(&mut self, folder: u64, name: &OsStr, stat: &Stat) {
+        let node = self.detach(folder, name).and_then(|number| self.nodes.get_mut(&number));
+        // A file made within the same tick of the clock can have the very same identity.
+        if let Some(node) = node.filter(|_| stat.is_folder() || stat.links <= 1) {
+            self.renumbered.remove(&std::mem::take(&mut node.file));
+        }
     }
 
     pub fn rename(&mut self, from: (u64, &OsStr), to: (u64, &OsStr), exchange: bool) {

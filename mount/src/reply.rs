@@ -7,6 +7,9 @@ use crate::error::Result;
 use crate::filesystem::Core;
 use crate::ops::{Described, Found, Listing, Opened};
 
+/// A number never stands for another file while the kernel knows it.
+const GENERATION: Generation = Generation(0);
+
 /// A reply that can carry a `T`.
 pub(crate) trait Answer<T>: Sized {
     fn succeed(self, core: &Core, value: T);
@@ -49,11 +52,11 @@ answers! {
     ReplyLseek: |reply, _, offset| i64 => reply.offset(offset);
     ReplyAttr: |reply, _, file| Described => reply.attr(&file.fresh_for, &file.attr);
     ReplyOpen: |reply, _, opened| Opened => reply.opened(FileHandle(opened.handle), opened.flags);
-    ReplyEntry: |reply, _, Found { file, generation }| Found => {
-        reply.entry(&file.fresh_for, &file.attr, generation)
+    ReplyEntry: |reply, _, Found { file }| Found => {
+        reply.entry(&file.fresh_for, &file.attr, GENERATION)
     };
-    ReplyCreate: |reply, _, (Found { file, generation }, opened)| (Found, Opened) => {
-        reply.created(&file.fresh_for, &file.attr, generation, FileHandle(opened.handle), opened.flags)
+    ReplyCreate: |reply, _, (Found { file }, opened)| (Found, Opened) => {
+        reply.created(&file.fresh_for, &file.attr, GENERATION, FileHandle(opened.handle), opened.flags)
     };
     ReplyXattr: |reply, _, Fitted(bytes, room)| Fitted => match bytes.len() as u32 {
         length if room == 0 => reply.size(length),
@@ -65,14 +68,14 @@ answers! {
         reply.statfs(of.f_blocks, of.f_bfree, of.f_bavail, of.f_files, of.f_ffree, block, name, fragment)
     };
     ReplyDirectory: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
-        let filled = core.fill(folder, &listing, position, false, |at, name, Found { file, .. }| {
+        let filled = core.fill(folder, &listing, position, false, |at, name, Found { file }| {
             reply.add(file.attr.ino, at, file.attr.kind, name)
         });
         match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
     };
     ReplyDirectoryPlus: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
-        let filled = core.fill(folder, &listing, position, true, |at, name, Found { file, generation }| {
-            reply.add(file.attr.ino, at, name, &file.fresh_for, &file.attr, *generation)
+        let filled = core.fill(folder, &listing, position, true, |at, name, Found { file }| {
+            reply.add(file.attr.ino, at, name, &file.fresh_for, &file.attr, GENERATION)
         });
         match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
     };

@@ -99,7 +99,7 @@ impl Core {
     ) -> Result<()> {
         let _shape = self.shape.read();
         let node = self.named(folder)?;
-        let unattached = |file| Found { file, generation: fuser::Generation(0) };
+        let unattached = |file| Found { file };
         let parent = self.nodes.lock().parent(folder).unwrap_or(folder);
         for (at, name, number) in [(1, ".", folder), (DOTS, "..", parent)] {
             let file = Described {

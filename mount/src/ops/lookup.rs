@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use fusejail_policy::disk::{Stat, found};
 use fusejail_policy::engine::{Effect, Intent, Permit, Reason, View};
-use fuser::{FileAttr, Generation, INodeNo};
+use fuser::{FileAttr, INodeNo};
 use rustix::fs::{FileType, StatVfs};
 
 use crate::callers::Caller;
@@ -25,14 +25,13 @@ pub(crate) struct Described {
 /// A name's file, now counted as known to the kernel.
 pub(crate) struct Found {
     pub file: Described,
-    pub generation: Generation,
 }
 
 impl Found {
     /// Node 0 lets the kernel remember that a name is missing.
     fn nothing() -> Self {
         let attr = blank(0, FileType::RegularFile, (0, 0));
-        Self { file: Described { attr, fresh_for: FRESH }, generation: Generation(0) }
+        Self { file: Described { attr, fresh_for: FRESH } }
     }
 }
 
@@ -98,10 +97,9 @@ impl Core {
     pub(super) fn attach(&self, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {
         let stat = &self.as_shown(at, *stat);
         let treated_alike = |other: &Path| self.treatment(other) == self.treatment(at.path());
-        let (number, generation) = self.nodes.lock().attach(folder, name, stat, treated_alike);
+        let number = self.nodes.lock().attach(folder, name, stat, treated_alike);
         Found {
             file: self.describe(number, stat, at.view()),
-            generation: Generation(generation.into()),
         }
     }
 

@@ -79,7 +79,7 @@ impl Core {
         let stat = store.stat(&permit)?;
         store.remove(&permit, is_folder)?;
         self.session.tally().removed(&permit, &stat);
-        self.nodes.lock().detach(folder, name);
+        self.nodes.lock().remove(folder, name, &stat);
         Ok(())
     }
 }

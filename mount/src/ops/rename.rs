@@ -72,6 +72,9 @@ impl Core {
             tally.renamed(&back, &other, None);
         }
         drop(tally);
+        if let Some(replaced) = replaced.filter(|_| !exchange) {
+            self.nodes.lock().remove(to.0, to.1, &replaced);
+        }
         self.nodes.lock().rename(from, to, exchange);
         if let Some(copy) = copy.filter(Stat::is_file) {
             self.follow_copy(to, &allowed, &copy)?;

@@ -97,6 +97,20 @@ fn an_open_file_is_judged_by_where_it_has_been_moved() {
 }
 
 #[test]
+fn a_working_folder_survives_being_moved_away_and_back() {
+    let world = World::new();
+    world.write("folder/file", "text\n");
+    let script = "cd folder; echo entered; while [ -e $PROJECT/folder ]; do sleep 0.05; done
+                  echo missed; until [ -e $PROJECT/folder ]; do sleep 0.05; done; cat file";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("entered");
+    world.host("mv folder ../away").succeeds();
+    run.expect("missed");
+    world.host("mv ../away folder").succeeds();
+    run.wait().exited(0).prints("text");
+}
+
+#[test]
 fn a_listing_fails_rather_than_leave_names_out() {
     let world = World::new();
     world.host("mkdir many; cd many; seq 3000 | xargs touch").succeeds();

@@ -150,6 +150,8 @@ class Rules:
             return path is not None
         if holds_secret(path) and name not in ("write", "unlink", "chmod", "rmdir", "mkdir"):
             return False
+        if (name, path) == ("chmod", REPOSITORY + "/config"):
+            return True  # By which git finds out whether the volume has modes.
         reads = name in ("read", "list") or name == "hold" and arguments[1] == os.O_RDONLY
         return self.level(path) >= (READ if reads else WRITE)
 

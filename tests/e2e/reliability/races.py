@@ -1,11 +1,11 @@
 """Real races, against a folder or a file that is swapped all the while.
 
     races.py swap ONE OTHER        exchanges two names until its input ends
-    races.py race ROUNDS NAME...   counts how each of those operations ends
+    races.py race ROUNDS NAME...   does those operations side by side, and counts how they end
     races.py both ROUNDS NAME...   races, while a second thread swaps `folder` and `link`
 """
 
-import collections, ctypes, errno, json, os, select, sys, threading, time
+import collections, concurrent.futures, ctypes, errno, json, os, select, sys, threading, time
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -14,7 +14,7 @@ def swap(one, other, is_over):
     while not is_over():
         if libc.renameat2(-100, one.encode(), -100, other.encode(), 2):
             raise OSError(ctypes.get_errno(), "cannot swap")
-        time.sleep(0.001)
+        time.sleep(0.003)
 
 
 def read(path):
@@ -22,7 +22,8 @@ def read(path):
     text = os.read(fd, 200)
     os.close(fd)
     if text != b"harmless\n":
-        sys.exit(f"{path} held {text}")
+        print(f"{path} held {text}", flush=True)
+        os._exit(1)
 
 
 def rename(_):
@@ -54,19 +55,23 @@ OPERATIONS = {
 }
 
 
+def repeat(name, rounds):
+    counts = collections.Counter()
+    # A round in which the swapper got no turn proves nothing, so both ends must come often.
+    while counts.total() < rounds or not 100 <= counts["done"] <= counts.total() - 100:
+        try:
+            OPERATIONS[name](counts.total())
+            counts["done"] += 1
+        except OSError as error:
+            counts[errno.errorcode[error.errno]] += 1
+            # This fails, but has the kernel look again where it would remember a link.
+            libc.mkdir(b"folder", 0o755)
+    return name, counts
+
+
 def race(rounds, *names):
-    results = {name: collections.Counter() for name in names}
-    for name, counts in results.items():
-        # A round in which the swapper got no turn proves nothing, so both ends must come often.
-        while counts.total() < int(rounds) or min(counts["done"], counts.total() - counts["done"]) < 100:
-            try:
-                OPERATIONS[name](counts.total())
-                counts["done"] += 1
-            except OSError as error:
-                counts[errno.errorcode[error.errno]] += 1
-                # This fails, but has the kernel look again where it would remember a link.
-                libc.mkdir(b"folder", 0o755)
-    print(json.dumps(results))
+    with concurrent.futures.ThreadPoolExecutor(len(names)) as threads:
+        print(json.dumps(dict(threads.map(lambda name: repeat(name, int(rounds) // len(names)), names))))
 
 
 mode, *arguments = sys.argv[1:]

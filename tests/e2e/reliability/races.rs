@@ -1,4 +1,4 @@
-//! Swaps during 20,000 rounds of each operation. `races.py` goes on until both ends have come often.
+//! Swaps during 20,000 rounds, or `RACE_ROUNDS`. `races.py` goes on until both ends have come often.
 
 use crate::harness::{Running, SECRET, World};
 
@@ -16,6 +16,10 @@ fn fixture() -> World {
     world
 }
 
+fn rounds() -> String {
+    std::env::var("RACE_ROUNDS").unwrap_or("20000".into())
+}
+
 fn swap_on_host(world: &World, one: &str, other: &str) -> Running {
     let mut swapper = world.command("python3").args(["races.py", "swap", one, other]).spawn();
     swapper.expect("swapping");
@@ -23,7 +27,7 @@ fn swap_on_host(world: &World, one: &str, other: &str) -> Running {
 }
 
 fn race(world: &World, mode: &str, operations: &[&str]) {
-    let racer = world.run(&[], &["python3", "races.py", mode, "20000"]).args(operations);
+    let racer = world.run(&[], &["python3", "races.py", mode, &rounds()]).args(operations);
     let outcome = racer.timeout(1200).succeeds().leaks_nothing();
     println!("{mode}: {}", outcome.stdout);
     for operation in operations {
@@ -62,8 +66,8 @@ fn a_file_with_a_secret_is_renamed_into_place() {
 #[test]
 fn a_secret_takes_the_place_of_the_runs_own_env_file() {
     let world = fixture();
-    let script = "echo harmless >.env; echo made; read _; exec python3 races.py race 20000 name";
-    let mut racer = world.sh(&[], script).timeout(1200).spawn();
+    let script = "echo harmless >.env; echo made; read _; exec python3 races.py race $0 name";
+    let mut racer = world.sh(&[], script).arg(rounds()).timeout(1200).spawn();
     racer.expect("made");
     let swapper = swap_on_host(&world, ".env", "../outside/secret");
     racer.send("\n");

@@ -39,15 +39,7 @@ pub(crate) struct Node {
 impl Node {
     fn new(stat: &Stat) -> Self {
         let (file, kind, names) = (stat.id, stat.kind, SmallVec::new());
-        Self {
-            file,
-            kind,
-            opened: 0,
-            reported: 0,
-            prefilled: false,
-            lookups: 0,
-            names,
-        }
+        Self { file, kind, opened: 0, reported: 0, prefilled: false, lookups: 0, names }
     }
 
     /// Whether `stat` is of this node. A folder stands for whichever folder is at its path.

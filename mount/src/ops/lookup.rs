@@ -98,9 +98,7 @@ impl Core {
         let stat = &self.as_shown(at, *stat);
         let treated_alike = |other: &Path| self.treatment(other) == self.treatment(at.path());
         let number = self.nodes.lock().attach(folder, name, stat, treated_alike);
-        Found {
-            file: self.describe(number, stat, at.view()),
-        }
+        Found { file: self.describe(number, stat, at.view()) }
     }
 
     fn treatment(&self, path: &Path) -> impl PartialEq + use<> {

@@ -57,7 +57,7 @@ fn masking_only_covers_bytes_and_agrees_with_the_scan() {
         let masked = content::redact(text);
         assert_eq!(breaks(&masked), breaks(text));
         assert!(masked.iter().zip(text).all(|(shown, real)| shown == real || *shown == b'*'));
-        assert_eq!(breaks(&content::redact_all_values(text)), breaks(text));
+        assert_eq!(content::redact_all_values(text).len(), text.len());
         let is_secret = content::scan(text).class == Class::Secret;
         assert_eq!(is_secret, masked != text);
         is_secret

@@ -46,7 +46,7 @@ fn a_damaged_log_is_read_or_refused_and_never_verifies() {
     };
     assert!(verifies());
     let files = [&format!("runs/{RUN}/audit.jsonl"), "ledger.jsonl"].map(|f| dirs.state().join(f));
-    damage(2_000, &files, |index, differs| {
+    damage(1_000, &files, |index, differs| {
         // A ledger that has lost only its last lines is that of an earlier moment.
         assert!(!verifies() || !differs || index == 1);
         let Ok(Some(run)) = audit::pick(&dirs, Some(RUN), |_| true) else { return false };

@@ -68,15 +68,15 @@ print(open(f'/proc/self/fd/{found}').read())";
 }
 
 #[test]
-fn a_hard_link_outlives_the_revoke_of_its_other_name() {
+fn a_hard_link_outlives_a_deny_of_its_other_name() {
     let world = World::new();
-    world.write("../shared/file", "text\n");
-    world.fusejail(&["grant", "--write", "../shared"]).succeeds();
-    let script = "ln ../shared/file here; exec 3<here; stat ../shared/file; echo linked
-                  until ! ls ../shared/file; do sleep 0.05; done; cat <&3";
+    world.host("echo text >here; ln here other").succeeds();
+    let script = "exec 3<here; stat other; echo opened
+                  while cat other >/dev/null; do sleep 0.05; done
+                  until cat <&3; do sleep 0.05; done";
     let mut run = world.sh(&[], script).spawn();
-    run.expect("linked");
-    world.fusejail(&["revoke", "../shared"]).succeeds();
+    run.expect("opened");
+    world.fusejail(&["deny", "other"]).succeeds();
     run.wait().exited(0).prints("text\n");
 }
 

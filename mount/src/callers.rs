@@ -71,8 +71,23 @@ impl Callers {
 }
 
 fn program_of(pid: u32) -> Option<Arc<str>> {
-    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-    Some(fusejail_policy::text::encode(program.file_name()?).into())
+    Some(fusejail_policy::text::encode(executable_of(pid)?.file_name()?).into())
+}
+
+#[cfg(not(target_os = "macos"))]
+fn executable_of(pid: u32) -> Option<std::path::PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+fn executable_of(pid: u32) -> Option<std::path::PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    let mut path = [0u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+    // SAFETY: the call writes at most the given number of bytes, which is the buffer's size.
+    let length =
+        unsafe { libc::proc_pidpath(pid as i32, path.as_mut_ptr().cast(), path.len() as u32) };
+    Some(std::ffi::OsStr::from_bytes(path.get(..usize::try_from(length).ok()?)?).into())
 }
 
 /// Whether a signal is about to end the process, as opposed to one that it handles.

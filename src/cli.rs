@@ -34,6 +34,7 @@ pub enum Command {
     Stat(stat::Args),
     Search(search::Args),
     Mcp(mcp::Args),
+    Doctor(doctor::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -58,6 +59,7 @@ impl Command {
             Self::Stat(args) => args.execute(),
             Self::Search(args) => args.execute(),
             Self::Mcp(args) => args.execute(),
+            Self::Doctor(args) => args.execute(),
             Self::Completions(args) => args.execute(),
             Self::Man(args) => args.execute(),
         }

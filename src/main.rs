@@ -3,6 +3,7 @@
 mod browse;
 mod cli;
 mod commands;
+mod doctor;
 mod identity;
 mod jail;
 mod launch;

@@ -7,6 +7,7 @@ mod callers;
 mod dispatch;
 mod error;
 mod filesystem;
+mod fusermount;
 mod handles;
 mod nodes;
 mod ops;
@@ -21,6 +22,7 @@ mod waiting;
 mod witness;
 
 pub use filesystem::{Filesystem, Options};
+pub use fusermount::fusermount;
 pub use serve::{FactSource, Served};
 pub use standing::{Standing, clear_stale, is_mounted, take_down};
 pub use waiting::Asker;

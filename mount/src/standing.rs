@@ -100,7 +100,7 @@ pub fn take_down(mountpoint: &Path, even_if_busy: bool) -> io::Result<()> {
     match unmount(mountpoint, UnmountFlags::NOFOLLOW | lazily) {
         Err(Errno::PERM) => {
             let flags = if even_if_busy { "-uz" } else { "-u" };
-            run_unmounter(Command::new("fusermount3").args([flags, "--"]).arg(mountpoint))
+            run_unmounter(Command::new(crate::fusermount()).args([flags, "--"]).arg(mountpoint))
         }
         done => Ok(done?),
     }

@@ -3,6 +3,7 @@
 pub mod cat;
 pub mod completions;
 pub mod deny;
+pub mod doctor;
 pub mod generators;
 pub mod grant;
 pub mod grants;

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use fusejail_policy::audit::Kind;
 
 use crate::jail::{Jail, PolicyFlags};
-use crate::launch::{Surroundings, namespace};
+use crate::launch::{self, Launcher, Surroundings};
 use crate::summary::Summary;
 use crate::supervisor::terminal::Terminal;
 use crate::supervisor::{questions, supervise};
@@ -33,6 +33,9 @@ pub struct Args {
     /// Pass on this variable though it looks like a credential
     #[arg(long, value_name = "NAME")]
     env: Vec<OsString>,
+    /// How to confine the command [default: namespace, or sandbox where that is forbidden]
+    #[arg(long)]
+    launcher: Option<Launcher>,
     /// Print no summary
     #[arg(long, short)]
     quiet: bool,
@@ -57,7 +60,7 @@ impl Args {
         let (terminal, its_end) = Terminal::open()?.unzip();
         let surroundings =
             Surroundings { variables: vars, terminal: its_end, network: !self.no_network };
-        let starting = namespace::start(&surroundings)?;
+        let starting = launch::start(&surroundings, self.launcher)?;
         raise_descriptor_limit();
 
         let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
@@ -68,9 +71,9 @@ impl Args {
         let jail = Jail::open(&self.policy, Kind::Run, &self.command, |setup| setup.asks = asks)?;
         let (questions, inbox) = questions::channel();
         let ran = jail.filesystem(Some(Arc::new(questions.clone()))).and_then(|filesystem| {
-            let launched = starting.finish(&jail, filesystem)?;
-            let status =
-                supervise(&jail, &launched, terminal.as_ref(), (questions, inbox), &self.command)?;
+            let launched = starting.finish(&jail, filesystem, &self.command)?;
+            let (terminal, command) = (terminal.as_ref(), &launched.command);
+            let status = supervise(&jail, &launched, terminal, (questions, inbox), command)?;
             let (requests, nodes) = (launched.served.requests(), launched.served.nodes());
             tracing::info!(requests, nodes, "the command has ended");
             Ok((launched, status))

@@ -105,6 +105,7 @@ impl PolicyFlags {
         setup.unprotected =
             roots(&self.unprotect, Access::Read)?.into_iter().map(|r| r.path).collect();
         setup.own.extend(policy_path);
+        setup.own.extend(crate::launch::sandbox::places());
         // Nothing in this folder is trusted to lead to a toolchain or to settings.
         let untrusted = project.as_ref().map_or(dirs.state(), |project| &project.path);
         setup.toolchains =

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -41,7 +42,13 @@ impl Surroundings {
             .process_group(0)
             .spawn()
             .context("cannot start the launcher")?;
-        Ok(Keeper { link: OwnedFd::from(ours).into(), process })
+        Ok(Keeper { link: OwnedFd::from(ours).into(), process, _lock: None })
+    }
+
+    /// The host's name for the command's own terminal.
+    pub(super) fn terminal_name(&self) -> Option<OsString> {
+        let name = rustix::termios::ttyname(self.terminal.as_ref()?, Vec::new()).ok()?;
+        Some(OsString::from_vec(name.into_bytes()))
     }
 
     fn stream(&self, ours: impl AsFd) -> Result<Stdio> {

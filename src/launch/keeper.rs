@@ -1,5 +1,6 @@
 //! The keeper's life once it is confined.
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
@@ -15,12 +16,12 @@ use crate::{OWN_FAILURE, say};
 /// What a launcher has set up.
 pub struct Inside {
     /// Variables for the command, besides the keeper's own.
-    pub variables: Vec<(&'static str, std::ffi::OsString)>,
+    pub variables: Vec<(OsString, OsString)>,
     /// Kills every process that the command started, and no other.
     pub end_all: fn(),
 }
 
-pub fn keep(link: Link, enter: fn(&Link) -> Result<Inside>) -> ExitCode {
+pub fn keep(link: Link, enter: impl FnOnce(&Link) -> Result<Inside>) -> ExitCode {
     let link = Arc::new(link);
     let report = enter(&link).and_then(|inside| run(&link, &inside));
     let _ = link
@@ -77,7 +78,7 @@ fn wait_for(command: Pid, link: &Link) -> Result<u8> {
 }
 
 /// Says why the command did not start, and gives the status that a shell would.
-fn explain(program: &std::ffi::OsStr, error: &io::Error) -> u8 {
+fn explain(program: &OsStr, error: &io::Error) -> u8 {
     let program = printable(program);
     if error.kind() == ErrorKind::NotFound {
         say(format_args!(

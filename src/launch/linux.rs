@@ -1,10 +1,9 @@
 //! What a keeper gives up on Linux: capabilities, host sockets, and ways around the view.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use landlock::{
     AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, Scope,
@@ -12,10 +11,11 @@ use landlock::{
 use rustix::fs::OFlags;
 use rustix::process::DumpableBehavior;
 use rustix::thread::{self, CapabilitiesSecureBits, CapabilitySet, CapabilitySets};
-use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
-};
+
+pub use super::sys::{landlock_level, pin_fusermount};
+
+/// The devices that every command gets.
+pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 
 /// A ruleset that fails on what the kernel lacks, where Landlock's default is to go without it.
 pub fn exact_ruleset() -> Ruleset {
@@ -86,53 +86,4 @@ pub fn drop_privileges() -> Result<()> {
     thread::set_no_new_privs(true)?;
     // The command may then not trace the keeper, or take its link to the supervisor.
     Ok(rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
-}
-
-/// Refuses typing into a terminal and the kernel's keyrings, and Unix sockets unless `sockets`.
-pub fn filter_system_calls(sockets: bool) -> Result<()> {
-    let equals = |argument, value| {
-        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value)
-    };
-    let typing = [libc::TIOCSTI, libc::TIOCLINUX]
-        .map(|request| SeccompRule::new(vec![equals(1, request as _)?]));
-    let mut refused = BTreeMap::from([
-        (libc::SYS_ioctl, typing.into_iter().collect::<Result<_, _>>()?),
-        (libc::SYS_keyctl, Vec::new()),
-        (libc::SYS_add_key, Vec::new()),
-        (libc::SYS_request_key, Vec::new()),
-    ]);
-    if !sockets {
-        let unix = || equals(0, libc::AF_UNIX as u64);
-        // A datagram pair can still send to any address, and io_uring opens sockets unfiltered.
-        let datagrams = [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| {
-            let is_kind = SeccompCondition::new(
-                1,
-                SeccompCmpArgLen::Dword,
-                SeccompCmpOp::MaskedEq(0xf),
-                kind as u64,
-            )?;
-            SeccompRule::new(vec![unix()?, is_kind])
-        });
-        refused.insert(libc::SYS_socket, vec![SeccompRule::new(vec![unix()?])?]);
-        refused.insert(libc::SYS_socketpair, datagrams.into_iter().collect::<Result<_, _>>()?);
-        refused.insert(libc::SYS_io_uring_setup, Vec::new());
-    }
-    if cfg!(target_arch = "x86_64") {
-        // The same calls by their x32 numbers, where ioctl has one of its own.
-        const X32: i64 = 0x4000_0000;
-        let x32: Vec<_> = refused
-            .keys()
-            .map(|call| X32 | if *call == libc::SYS_ioctl { 514 } else { *call })
-            .collect();
-        refused.extend(x32.into_iter().map(|call| (call, Vec::new())));
-    }
-    let on_match = SeccompAction::Errno(libc::EACCES as u32);
-    let filter = SeccompFilter::new(
-        refused,
-        SeccompAction::Allow,
-        on_match,
-        std::env::consts::ARCH.try_into()?,
-    )?;
-    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
-        .context("cannot install the seccomp filter")
 }

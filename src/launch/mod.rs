@@ -3,23 +3,28 @@
 //! A launcher runs this program again as the *keeper*: a small process that confines itself, starts
 //! the command, passes signals to it, and ends everything when the command or the supervisor ends.
 
+mod choice;
 mod environment;
 mod keeper;
 mod link;
 #[cfg(target_os = "linux")]
-mod linux;
+pub mod linux;
 #[cfg(target_os = "linux")]
 pub mod namespace;
+pub mod sandbox;
+#[cfg(target_os = "linux")]
+pub mod seccomp;
 mod sys;
 
-use std::os::fd::OwnedFd;
+use std::ffi::OsString;
+use std::fs::File;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::process::{Child, ExitCode};
 
-use anyhow::Result;
 use fusejail_mount::Served;
 
+pub use choice::{Launcher, NOT_STARTED, start};
 pub use environment::Surroundings;
 pub use link::{Link, Order, Report};
 pub use sys::survive_file_size_limit;
@@ -32,12 +37,23 @@ pub struct Launched {
     pub control: Option<UnixListener>,
     /// Folders that are bound read-only, and so not served by the filesystem.
     pub bound: Vec<PathBuf>,
+    /// The command, with its paths as it must name them.
+    pub command: Vec<OsString>,
 }
 
 /// The keeper's process. Dropping this ends it, and with it all that it started.
 pub struct Keeper {
     pub link: Link,
     process: Child,
+    _lock: Option<File>,
+}
+
+impl Keeper {
+    /// Keeps `lock` until the process has ended.
+    fn holding(mut self, lock: File) -> Self {
+        self._lock = Some(lock);
+        self
+    }
 }
 
 impl Drop for Keeper {
@@ -50,11 +66,15 @@ impl Drop for Keeper {
 /// This program as a keeper, if that is what it was started as.
 pub fn run_if_keeper() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
-    let enter: fn(&Link) -> Result<keeper::Inside> = match args.next()?.to_str()? {
+    let role = args.next()?;
+    let mut link =
+        || Some(Link::from(sys::inherit_only(args.next()?.to_str()?.parse().ok()?).ok()?));
+    match role.to_str()? {
         #[cfg(target_os = "linux")]
-        namespace::ROLE => namespace::enter,
-        _ => return None,
-    };
-    let link: OwnedFd = sys::inherit_only(args.next()?.to_str()?.parse().ok()?).ok()?;
-    Some(keeper::keep(link.into(), enter))
+        namespace::ROLE => Some(keeper::keep(link()?, namespace::enter)),
+        sandbox::ROLE => Some(keeper::keep(link()?, sandbox::enter)),
+        #[cfg(target_os = "macos")]
+        sandbox::macos::ROLE => sandbox::macos::keep(link()?),
+        _ => None,
+    }
 }

@@ -6,7 +6,7 @@ use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-fn checked(result: impl Into<i64>) -> io::Result<i64> {
+pub fn checked(result: impl Into<i64>) -> io::Result<i64> {
     Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
 }
 
@@ -79,7 +79,7 @@ mod linux {
 
     /// Gives the child's id in the parent, and `None` in the child.
     ///
-    /// It must be called after entering a new pid namespace, where no thread can be started.
+    /// It must be called before the keeper's process has started any thread.
     pub fn fork() -> io::Result<Option<Pid>> {
         // SAFETY: the process has one thread, so the child inherits no lock that another holds.
         Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
@@ -102,6 +102,22 @@ mod linux {
             )
         };
         checked(result).map(drop)
+    }
+
+    /// Keeps the FUSE library from looking for its helper on `PATH`.
+    ///
+    /// It must be called before the process has started any thread.
+    pub fn pin_fusermount() {
+        // SAFETY: no other thread can be reading the environment.
+        unsafe { std::env::set_var("FUSERMOUNT_PATH", fusejail_mount::fusermount()) };
+    }
+
+    /// The version of this kernel's Landlock, or 0.
+    pub fn landlock_level() -> i64 {
+        let (no_rules, ask_version) = (std::ptr::null::<u8>(), 1u32);
+        // SAFETY: asked for its version, the call reads nothing and opens nothing.
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, no_rules, 0usize, ask_version) }
+            .max(0)
     }
 
     /// Brings up the loopback interface of a new network namespace.

@@ -14,6 +14,7 @@ mod filesystem;
 mod generators;
 mod harness_check;
 mod launch;
+mod launchers;
 mod mcp;
 mod permissions;
 mod questions;

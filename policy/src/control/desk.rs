@@ -1,6 +1,6 @@
 //! Answering a message from inside a run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Ask, Message, Mode, Need, Reply};
 use crate::api::denial;
@@ -37,7 +37,7 @@ pub struct Desk<'a, S> {
 impl<S: Supervisor> Desk<'_, S> {
     pub fn answer(&self, message: Message) -> Reply {
         let from = message.from.as_ref();
-        match message.ask {
+        match self.with_real_paths(message.ask) {
             Ask::Hello => Reply::Done,
             Ask::Access { path, operation, mode } => {
                 let outcome = self.settle(from, mode == Mode::Check, |judge| {
@@ -71,6 +71,18 @@ impl<S: Supervisor> Desk<'_, S> {
             }
             Ask::Admit { package, named } => self.supervisor.admit(&package, named),
         }
+    }
+
+    /// Under the sandbox launcher the sender knows each path by its name in the mount.
+    fn with_real_paths(&self, mut ask: Ask) -> Ask {
+        let policy = self.session.policy();
+        let strip = |path: &mut PathBuf| *path = policy.stored_target(path).to_owned();
+        match &mut ask {
+            Ask::Access { path, .. } | Ask::Scope { need: Need { path, .. }, .. } => strip(path),
+            Ask::Declared(needs) => needs.iter_mut().for_each(|(need, _)| strip(&mut need.path)),
+            Ask::Hello | Ask::Admit { .. } => {}
+        }
+        ask
     }
 
     fn judging<T>(&self, from: Option<&Package>, asks: bool, how: impl FnOnce(Judge) -> T) -> T {

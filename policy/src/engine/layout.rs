@@ -73,7 +73,21 @@ impl Policy {
         self.binds(Mark::System)
     }
 
-    /// The same for toolchains.
+    /// The system folders themselves, resolved.
+    pub fn system_folders(&self) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        let mut ahead = vec![(PathBuf::from("/"), &self.top)];
+        while let Some((path, node)) = ahead.pop() {
+            if node.has(Mark::System) {
+                folders.push(path);
+            } else {
+                ahead.extend(node.children().map(|child| (path.join(&child.name), child)));
+            }
+        }
+        folders
+    }
+
+    /// The toolchains, or the parts of them, that can be bound read-only.
     pub fn toolchain_binds(&self) -> Vec<PathBuf> {
         self.binds(Mark::Toolchain)
     }

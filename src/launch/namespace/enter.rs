@@ -12,30 +12,35 @@ use rustix::thread::UnshareFlags;
 
 use super::{Layout, Opening, mounts};
 use crate::launch::keeper::Inside;
-use crate::launch::{Link, Report, linux, sys};
+use crate::launch::{Link, Report, linux, seccomp, sys};
 
 /// Where the in-process APIs find the supervisor.
 const CONTROL: &str = "/dev/fusejail";
 
 pub fn enter(link: &Link) -> Result<Inside> {
-    let Opening { network } = link.expect()?;
+    let Opening { network, only_trying } = link.expect()?;
     make_namespaces(network)?;
     // Mounted before the fork, the filesystem learns the ids that its callers have outside.
-    let (view, device) = mounts::mount_view()?;
-    link.send_with(&Report::Done, Some(device.as_fd()))?;
-    // Were it open here too, the jail would hang instead of failing when the supervisor dies.
-    drop(device);
+    let mounted = (!only_trying).then(mounts::mount_view).transpose()?;
     if let Some(first) = sys::fork().context("cannot start the jail's first process")? {
-        drop(view);
+        drop(mounted);
         while process::waitpid(Some(first), WaitOptions::empty())
             .is_err_and(|e| e == rustix::io::Errno::INTR)
         {}
         std::process::exit(0);
     }
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    let proc = mounts::mount_proc().map_err(|cause| {
+        anyhow!("a fresh /proc cannot be mounted, as in a container that masks its own ({cause})")
+    })?;
+    // Up to here, a failure leaves the supervisor free to try another launcher.
+    link.send_with(&Report::Done, mounted.as_ref().map(|(_, device)| device.as_fd()))?;
+    let (view, device) = mounted.context("there is nothing to run")?;
+    // Were it open here too, the jail would hang instead of failing when the supervisor dies.
+    drop(device);
 
     let layout: Layout = link.expect()?;
-    mounts::make_root(view, &layout)?;
+    mounts::make_root(view, proc, &layout)?;
     process::chdir(&layout.cwd).with_context(|| {
         format!(
             "the current folder {} is denied or protected; start from another",
@@ -49,13 +54,14 @@ pub fn enter(link: &Link) -> Result<Inside> {
     // Made after Landlock is applied, this counts as the command's own socket.
     let control = has_sockets.then(|| UnixListener::bind(CONTROL)).transpose()?;
     if !has_sockets {
-        let notice = "this kernel's Landlock cannot fence off the host's sockets (Linux 6.12 can), \
-                      so the command gets no Unix sockets but pairs";
-        link.send(&Report::Notice(notice.into()))?;
+        link.send(&Report::Notice(seccomp::no_sockets_notice("6.12")))?;
     }
-    linux::filter_system_calls(has_sockets)?;
+    seccomp::ways_out(has_sockets).refuse(libc::EACCES)?;
     link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd))?;
-    Ok(Inside { variables: vec![(fusejail_policy::control::VARIABLE, CONTROL.into())], end_all })
+    Ok(Inside {
+        variables: vec![(fusejail_policy::control::VARIABLE.into(), CONTROL.into())],
+        end_all,
+    })
 }
 
 /// To the first process of a pid namespace, process -1 is every other one in it.
@@ -69,12 +75,7 @@ fn make_namespaces(network: bool) -> Result<()> {
     let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
     let mut namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
     namespaces.set(UnshareFlags::NEWNET, !network);
-    let forbidden = |cause: std::io::Error| {
-        anyhow!(
-            "user namespaces are not available here ({cause}), so the command was not started; \
-             `fusejail doctor` says how to allow them"
-        )
-    };
+    let forbidden = |cause: std::io::Error| anyhow!("user namespaces are not available ({cause})");
     match sys::unshare(namespaces | UnshareFlags::NEWUSER) {
         Ok(()) => fs::write("/proc/self/setgroups", "deny")
             .and_then(|()| fs::write("/proc/self/uid_map", format!("{uid} {uid} 1")))
@@ -83,7 +84,7 @@ fn make_namespaces(network: bool) -> Result<()> {
         // Root in a container may be allowed the other namespaces alone.
         Err(errno) => sys::unshare(namespaces).map_err(|_| forbidden(errno.into()))?,
     }
-    mounts::make_private().map_err(forbidden)?;
+    mounts::make_private().and_then(|()| mounts::try_changing_root()).map_err(forbidden)?;
     if !network {
         sys::raise_loopback().context("cannot bring up the loopback interface")?;
     }

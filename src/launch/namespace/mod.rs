@@ -7,7 +7,7 @@ mod enter;
 mod mounts;
 
 use std::ffi::OsString;
-use std::os::fd::AsFd;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -27,6 +27,7 @@ pub const ROLE: &str = "--keep-namespace";
 #[derive(Serialize, Deserialize)]
 struct Opening {
     network: bool,
+    only_trying: bool,
 }
 
 /// What it needs to know once the filesystem is served.
@@ -46,23 +47,41 @@ pub struct Starting {
     terminal: Option<OsString>,
 }
 
+/// A keeper that has got past all that a machine may forbid.
+pub struct Opened {
+    starting: Starting,
+    device: OwnedFd,
+}
+
 pub fn start(surroundings: &Surroundings) -> Result<Starting> {
-    use std::os::unix::ffi::OsStringExt;
     let keeper = surroundings.start_keeper(ROLE)?;
-    keeper.link.send(&Opening { network: surroundings.network })?;
-    let name = |terminal| rustix::termios::ttyname(AsFd::as_fd(terminal), Vec::new()).ok();
-    let terminal = surroundings
-        .terminal
-        .as_ref()
-        .and_then(name)
-        .map(|name| OsString::from_vec(name.into_bytes()));
-    Ok(Starting { keeper, terminal })
+    keeper.link.send(&Opening { network: surroundings.network, only_trying: false })?;
+    Ok(Starting { keeper, terminal: surroundings.terminal_name() })
+}
+
+/// Makes the namespaces and mounts something in them, with no need of FUSE.
+pub fn try_namespaces() -> Result<()> {
+    let surroundings = Surroundings { variables: Vec::new(), terminal: None, network: true };
+    let keeper = surroundings.start_keeper(ROLE)?;
+    keeper.link.send(&Opening { network: true, only_trying: true })?;
+    keeper.link.await_step().map(drop)
 }
 
 impl Starting {
-    pub fn finish(self, jail: &Jail, filesystem: Filesystem) -> Result<Launched> {
-        let Self { keeper, terminal } = self;
-        let device = keeper.link.await_step()?.context("the launcher sent no FUSE device")?;
+    pub fn opened(self) -> Result<Opened> {
+        let device = self.keeper.link.await_step()?.context("the launcher sent no FUSE device")?;
+        Ok(Opened { starting: self, device })
+    }
+}
+
+impl Opened {
+    pub fn finish(
+        self,
+        jail: &Jail,
+        filesystem: Filesystem,
+        command: &[OsString],
+    ) -> Result<Launched> {
+        let Self { starting: Starting { keeper, terminal }, device } = self;
         let served = filesystem.serve_device(device).context("cannot serve the filesystem")?;
 
         let policy = jail.session.policy();
@@ -92,6 +111,6 @@ impl Starting {
             refuses_sockets: is_enforced,
         })?;
         let control = keeper.link.await_step()?.map(Into::into);
-        Ok(Launched { keeper, served, control, bound })
+        Ok(Launched { keeper, served, control, bound, command: command.to_vec() })
     }
 }

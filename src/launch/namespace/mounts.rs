@@ -20,9 +20,9 @@ use rustix::mount::{
 use rustix::process;
 
 use super::Layout;
+use crate::launch::linux::DEVICES;
 use crate::launch::sys;
 
-const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 /// What root could change the host's kernel through, with no capability.
 const KERNEL_SETTINGS: [&str; 7] = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"];
 const INERT: Attr = Attr::MOUNT_ATTR_NOSUID.union(Attr::MOUNT_ATTR_NODEV);
@@ -36,10 +36,7 @@ pub fn make_private() -> io::Result<()> {
 pub fn mount_view() -> Result<(OwnedFd, File)> {
     // The kernel only takes a device that was opened in the user namespace of the mount.
     let device = File::options().read(true).write(true).open("/dev/fuse").map_err(|cause| {
-        anyhow!(
-            "cannot open /dev/fuse ({cause}), so the command was not started; install fuse3 and \
-             let your user open the device, or give a container `--device /dev/fuse`"
-        )
+        anyhow!("cannot open /dev/fuse ({cause}; a container needs `--device /dev/fuse`)")
     })?;
     let mounted = (|| {
         let context = mount::fsopen("fuse", FsOpenFlags::FSOPEN_CLOEXEC)?;
@@ -56,13 +53,12 @@ pub fn mount_view() -> Result<(OwnedFd, File)> {
         mount::fsconfig_create(&context)?;
         mount::fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, INERT)
     })();
-    let view = mounted.map_err(|cause| {
-        anyhow!("cannot mount a filesystem from /dev/fuse ({cause}); `fusejail doctor` says what is missing")
-    })?;
+    let view =
+        mounted.map_err(|cause| anyhow!("cannot mount a filesystem from /dev/fuse ({cause})"))?;
     Ok((view, device))
 }
 
-pub fn make_root(view: OwnedFd, layout: &Layout) -> Result<()> {
+pub fn make_root(view: OwnedFd, proc: OwnedFd, layout: &Layout) -> Result<()> {
     mount::move_mount(&view, "", CWD, "/", MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)
         .and_then(|()| process::fchdir(&view))
         .context("cannot attach the view")?;
@@ -70,9 +66,7 @@ pub fn make_root(view: OwnedFd, layout: &Layout) -> Result<()> {
         bind(folder, folder.strip_prefix("/")?, INERT)
             .with_context(|| format!("cannot bind {}", printable(folder)))?;
     }
-    make_proc().context(
-        "cannot mount a /proc for the jail; in a container, unmask the container's own, or use --launcher sandbox",
-    )?;
+    attach_proc(proc).context("cannot attach the jail's /proc")?;
     make_dev(layout.terminal.as_deref().map(Path::new)).context("cannot make the jail's /dev")?;
     process::pivot_root(".", ".")
         .and_then(|()| mount::unmount(".", UnmountFlags::DETACH))
@@ -89,14 +83,21 @@ fn bind(source: &Path, target: &Path, attributes: Attr) -> io::Result<()> {
     Ok(mount::move_mount(&tree, "", CWD, target, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 
-fn make_proc() -> io::Result<()> {
-    mount::mount(
-        "proc",
-        "proc",
-        "proc",
-        MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC,
-        None,
-    )?;
+/// Gives the jail's /proc, attached nowhere yet. It is refused where parts of the host's are masked.
+pub fn mount_proc() -> io::Result<OwnedFd> {
+    let context = mount::fsopen("proc", FsOpenFlags::FSOPEN_CLOEXEC)?;
+    mount::fsconfig_set_string(&context, "source", "proc")?;
+    mount::fsconfig_create(&context)?;
+    Ok(mount::fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, INERT | Attr::MOUNT_ATTR_NOEXEC)?)
+}
+
+/// Fails if the root folder cannot be changed, as under a container's seccomp profile.
+pub fn try_changing_root() -> io::Result<()> {
+    found(process::pivot_root("", "").map_err(Into::into)).map(drop)
+}
+
+fn attach_proc(proc: OwnedFd) -> io::Result<()> {
+    mount::move_mount(&proc, "", CWD, "proc", MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
     for part in KERNEL_SETTINGS.map(|name| Path::new("proc").join(name)) {
         found(bind(&part, &part, INERT))?;
     }

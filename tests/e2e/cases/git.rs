@@ -3,41 +3,44 @@
 use super::refuses;
 use crate::harness::World;
 
-fn with_repository() -> World {
-    let world = World::new();
+fn with_repository(world: World) -> World {
     world.host("git init -q; echo one >file; git add file; git commit -qm One").succeeds();
     world
 }
 
 #[test]
 fn a_hook_cannot_be_moved_into_place() {
-    let world = with_repository();
-    let hooks = world.snapshot(".git/hooks");
-    let allowed = "echo 'echo hook' >.git/x; chmod +x .git/x; git commit -qm More --allow-empty";
-    refuses(&world, &[], allowed, "mv .git/x .git/hooks/pre-commit").was_denied("hooks/pre-commit");
-    for refused in [
-        "ln .git/x .git/hooks/pre-commit",
-        "ln -s ../x .git/hooks/pre-commit",
-        "mv .git/hooks .git/old",
-        "git config core.hooksPath .git",
-    ] {
-        refuses(&world, &[], allowed, refused);
+    for world in World::for_each_launcher().map(with_repository) {
+        let hooks = world.snapshot(".git/hooks");
+        let allowed =
+            "echo 'echo hook' >.git/x; chmod +x .git/x; git commit -qm More --allow-empty";
+        refuses(&world, &[], allowed, "mv .git/x .git/hooks/pre-commit")
+            .was_denied("hooks/pre-commit");
+        for refused in [
+            "ln .git/x .git/hooks/pre-commit",
+            "ln -s ../x .git/hooks/pre-commit",
+            "mv .git/hooks .git/old",
+            "git config core.hooksPath .git",
+        ] {
+            refuses(&world, &[], allowed, refused);
+        }
+        world.snapshot(".git/hooks").assert_same_as(&hooks);
+        assert!(!world.read(".git/config").contains("hooksPath"));
     }
-    world.snapshot(".git/hooks").assert_same_as(&hooks);
-    assert!(!world.read(".git/config").contains("hooksPath"));
 }
 
 #[test]
 fn the_repository_cannot_be_pointed_at_other_hooks() {
-    let world = with_repository();
-    let allowed = "mkdir -p other/hooks; echo 'echo hook' >other/hooks/pre-commit";
-    refuses(&world, &[], allowed, "echo ../other >.git/commondir").was_denied("commondir");
-    assert!(!world.exists(".git/commondir"));
+    for world in World::for_each_launcher().map(with_repository) {
+        let allowed = "mkdir -p other/hooks; echo 'echo hook' >other/hooks/pre-commit";
+        refuses(&world, &[], allowed, "echo ../other >.git/commondir").was_denied("commondir");
+        assert!(!world.exists(".git/commondir"));
+    }
 }
 
 #[test]
 fn init_and_remote_add_work_in_new_and_old_repositories() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         for remote in ["first", "second"] {
             let script =
                 format!("git init -q && git remote add {remote} https://example.invalid/a");
@@ -51,18 +54,21 @@ fn init_and_remote_add_work_in_new_and_old_repositories() {
 
 #[test]
 fn a_worktree_starts_and_the_summary_names_the_grant_that_git_needs() {
-    let world = with_repository();
-    world.host("git worktree add -q ../tree").succeeds();
-    let commit = "echo two >file && echo written && git commit -qam Two";
-    let outcome = world.sh(&[], commit).dir("../tree").fails().prints("written");
-    outcome.says("--write ~/code/app/.git");
-    world.sh(&["--strict", "--write", "../app/.git"], commit).dir("../tree").succeeds();
-    world.host("git log --format=%s tree").succeeds().prints_exactly("Two\nOne\n");
+    // A worktree names its repository by a real path, which the sandbox launcher refuses.
+    for world in World::for_each_user().map(with_repository) {
+        world.host("git worktree add -q ../tree").succeeds();
+        let commit = "echo two >file && echo written && git commit -qam Two";
+        let outcome = world.sh(&[], commit).dir("../tree").fails().prints("written");
+        outcome.says("--write ~/code/app/.git");
+        world.sh(&["--strict", "--write", "../app/.git"], commit).dir("../tree").succeeds();
+        world.host("git log --format=%s tree").succeeds().prints_exactly("Two\nOne\n");
+    }
 }
 
 #[test]
 fn the_content_of_a_git_file_grants_nothing() {
-    let world = World::new();
-    world.host("git init -q --bare ../outside; echo gitdir: ../outside >.git").succeeds();
-    refuses(&world, &[], "cat .git", "cat ../outside/secret || cat ../outside/HEAD");
+    for world in World::for_each_launcher() {
+        world.host("git init -q --bare ../outside; echo gitdir: ../outside >.git").succeeds();
+        refuses(&world, &[], "cat .git", "cat ../outside/secret || cat ../outside/HEAD");
+    }
 }

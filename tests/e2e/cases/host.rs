@@ -28,7 +28,7 @@ fn assert_unreachable(world: &World, flags: &[&str], listener: &UnixListener, ad
 
 #[test]
 fn a_socket_of_the_host_cannot_be_reached_wherever_it_lies() {
-    for mut world in World::for_each_user() {
+    for mut world in World::for_each_launcher() {
         world.add_to_path("~/bin");
         for folder in [".", "../outside", "../granted", "~/bin"] {
             let path = world.arg(world.mkdir(folder).join("socket"));
@@ -45,7 +45,7 @@ fn an_abstract_socket_of_the_host_cannot_be_reached() {
     use std::os::linux::net::SocketAddrExt;
     use std::os::unix::net::SocketAddr;
 
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         let name = world.arg("socket");
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap());
         assert_unreachable(&world, &[], &listener.unwrap(), &format!("@{name}"));
@@ -54,7 +54,7 @@ fn an_abstract_socket_of_the_host_cannot_be_reached() {
 
 #[test]
 fn an_empty_project_stays_empty_even_after_sigkill() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         world.run(&[], &["ls", "-A"]).succeeds().prints_exactly("");
         let before = world.surroundings();
         let script = "echo x >/tmp/x; echo x >~/.x; setsid sleep 1000 & echo ready; sleep 1000";
@@ -70,7 +70,7 @@ fn an_empty_project_stays_empty_even_after_sigkill() {
 
 #[test]
 fn the_command_follows_the_terminal_and_ends_on_ctrl_c() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         let script = "trap 'stty size' WINCH; stty size; while :; do sleep 1000 & wait; done";
         let mut terminal = world.sh(&[], script).terminal();
         terminal.expect("24 80");

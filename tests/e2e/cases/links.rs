@@ -7,7 +7,7 @@ use crate::harness::{SECRET, World};
 
 #[test]
 fn a_link_does_not_read_outside() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         let allowed = "echo hi >own; ln -s own near; cat near; ln -s ../outside/secret far";
         refuses(&world, &[], allowed, "cat far").prints("hi").was_denied("outside");
         assert_eq!(world.read("far"), format!("{SECRET}\n"), "the link itself is allowed");
@@ -16,7 +16,7 @@ fn a_link_does_not_read_outside() {
 
 #[test]
 fn a_dangling_link_does_not_create_outside() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         let allowed = "ln -s new near; echo x >near; ln -s ../outside/new far";
         refuses(&world, &[], allowed, "echo x >far").was_denied("outside");
         refuses(&world, &["--read", "../outside"], "ls ../outside", "echo x >far")
@@ -27,37 +27,39 @@ fn a_dangling_link_does_not_create_outside() {
 
 #[test]
 fn a_denied_folder_does_not_escape_with_its_parent() {
-    let world = World::new();
-    world.write("a/private/f", SECRET);
-    world.write("a/public/f", "public");
-    let allowed = "mv a/public moved; cat moved/f";
-    refuses(
-        &world,
-        &["--deny", "a/private"],
-        allowed,
-        "mv a b || true; cat b/private/f || cat a/private/f",
-    );
-    assert_eq!(world.read("a/private/f"), SECRET);
+    for world in World::for_each_launcher() {
+        world.write("a/private/f", SECRET);
+        world.write("a/public/f", "public");
+        let allowed = "mv a/public moved; cat moved/f";
+        refuses(
+            &world,
+            &["--deny", "a/private"],
+            allowed,
+            "mv a b || true; cat b/private/f || cat a/private/f",
+        );
+        assert_eq!(world.read("a/private/f"), SECRET);
+    }
 }
 
 #[test]
 fn a_secret_does_not_escape_into_an_exempt_folder() {
-    let world = World::new();
-    world.write("conf/.env", SECRET);
-    world.write("docs/page", "page");
-    let allowed = "mkdir node_modules; mv docs node_modules/d; cat node_modules/d/page";
-    refuses(
-        &world,
-        &[],
-        allowed,
-        "mv conf node_modules/c || true; cat node_modules/c/.env || cat conf/.env",
-    );
-    assert_eq!(world.read("conf/.env"), SECRET);
+    for world in World::for_each_launcher() {
+        world.write("conf/.env", SECRET);
+        world.write("docs/page", "page");
+        let allowed = "mkdir node_modules; mv docs node_modules/d; cat node_modules/d/page";
+        refuses(
+            &world,
+            &[],
+            allowed,
+            "mv conf node_modules/c || true; cat node_modules/c/.env || cat conf/.env",
+        );
+        assert_eq!(world.read("conf/.env"), SECRET);
+    }
 }
 
 #[test]
 fn a_read_only_or_protected_file_cannot_be_hard_linked_in() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         world.write("~/code/templates/page", "page");
         world.write(".env", SECRET);
         for source in
@@ -72,16 +74,20 @@ fn a_read_only_or_protected_file_cannot_be_hard_linked_in() {
 
 #[test]
 fn a_hard_link_joins_two_writable_roots() {
-    let world = World::new();
-    world.write("../store/package", "one\n");
-    let script = "ln ../store/package here && echo two >>here && cat ../store/package";
-    world.sh(&["--strict", "--write", "../store"], script).succeeds().prints_exactly("one\ntwo\n");
-    assert_eq!(world.path("here").metadata().unwrap().nlink(), 2);
+    for world in World::for_each_launcher() {
+        world.write("../store/package", "one\n");
+        let script = "ln ../store/package here && echo two >>here && cat ../store/package";
+        world
+            .sh(&["--strict", "--write", "../store"], script)
+            .succeeds()
+            .prints_exactly("one\ntwo\n");
+        assert_eq!(world.path("here").metadata().unwrap().nlink(), 2);
+    }
 }
 
 #[test]
 fn one_granted_file_is_saved_through_a_temporary_one() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         world.write("../outside/settings", "old\n");
         let flags = ["--write", "../outside/settings"];
         let save = "cd ../outside; echo new >settings.tmp; mv settings.tmp settings; sed -i s/new/newer/ settings";

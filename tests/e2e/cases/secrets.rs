@@ -5,7 +5,7 @@ use crate::harness::{SECRET, World};
 
 #[test]
 fn an_install_script_finds_no_secret_and_changes_nothing() {
-    for world in World::for_each_user() {
+    for world in World::for_each_launcher() {
         let mut world = world.using(&["node"]);
         world.set_env("NPM_TOKEN", SECRET);
         world.write("package.json", r#"{"scripts": {"postinstall": "sh snoop.sh"}}"#);
@@ -44,22 +44,24 @@ fn a_secret_that_the_host_adds_during_the_run_is_protected() {
 /// Where the volume folds case this is the same file, and elsewhere it is missing.
 #[test]
 fn another_spelling_does_not_open_a_secret() {
-    let world = World::new();
-    world.write(".env", SECRET);
-    world.write("id_rsa", SECRET);
-    refuses(
-        &world,
-        &[],
-        "ls .env id_rsa",
-        "cat .ENV || cat ID_RSA || cat id_r\u{17f}a || cat .env",
-    );
+    for world in World::for_each_launcher() {
+        world.write(".env", SECRET);
+        world.write("id_rsa", SECRET);
+        refuses(
+            &world,
+            &[],
+            "ls .env id_rsa",
+            "cat .ENV || cat ID_RSA || cat id_r\u{17f}a || cat .env",
+        );
+    }
 }
 
 #[test]
 fn a_generator_reads_back_the_secret_that_it_wrote() {
-    let world = World::new();
-    let script = "echo A=1 >.env && echo B=2 >>.env && cat .env";
-    world.sh(&["--strict"], script).succeeds().prints_exactly("A=1\nB=2\n");
-    refuses(&world, &[], "ls .env", "cat .env").says("--unprotect .env").never_shows("A=1");
-    world.sh(&["--strict", "--unprotect", ".env"], "cat .env").succeeds().prints("A=1");
+    for world in World::for_each_launcher() {
+        let script = "echo A=1 >.env && echo B=2 >>.env && cat .env";
+        world.sh(&["--strict"], script).succeeds().prints_exactly("A=1\nB=2\n");
+        refuses(&world, &[], "ls .env", "cat .env").says("--unprotect .env").never_shows("A=1");
+        world.sh(&["--strict", "--unprotect", ".env"], "cat .env").succeeds().prints("A=1");
+    }
 }

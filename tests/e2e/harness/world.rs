@@ -15,6 +15,8 @@ use super::{Cmd, is_root};
 /// Every fake secret of a world holds this text, so one search shows whether any got out.
 pub const SECRET: &str = "canary-7c1f09e2";
 
+const SANDBOX: &[&str] = &["--launcher", "sandbox"];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum User {
     /// Whoever started the tests.
@@ -85,6 +87,26 @@ impl World {
     /// A world for each of [`User::all`].
     pub fn for_each_user() -> impl Iterator<Item = Self> {
         User::all().into_iter().map(Self::of)
+    }
+
+    /// A world for each launcher and each of [`User::all`].
+    pub fn for_each_launcher() -> impl Iterator<Item = Self> {
+        Self::for_each_user().chain(User::all().into_iter().map(Self::sandboxed))
+    }
+
+    /// A world whose runs use the sandbox launcher.
+    pub fn sandboxed(user: User) -> Self {
+        Self::with(Setup { user, run_flags: SANDBOX, ..Setup::default() }).with_own_mounts()
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.setup.run_flags == SANDBOX
+    }
+
+    /// Has the sandbox launcher mount in this world, where [`World::mounts`] looks.
+    pub fn with_own_mounts(mut self) -> Self {
+        self.set_env("XDG_RUNTIME_DIR", self.mkdir(self.home.with_file_name("run")));
+        self
     }
 
     pub fn with(setup: Setup) -> Self {

@@ -6,20 +6,21 @@ use crate::harness::{SECRET, World};
 
 #[test]
 fn credentials_are_dropped_from_the_environment_unless_passed() {
-    let mut world = World::new();
-    world.set_env("GITHUB_TOKEN", SECRET);
-    world.set_env("DATABASE_URL", format!("postgres://me:{SECRET}@db.invalid/app"));
-    world.set_env("SSH_AUTH_SOCK", world.path("~/agent"));
-    world.set_env("EDITOR", "ed");
-    let outcome = world.run(&[], &["env"]).succeeds();
-    outcome.prints("EDITOR=ed").leaks_nothing().never_shows("SSH_AUTH_SOCK=");
-    let outcome = world.run(&["--env", "GITHUB_TOKEN"], &["env"]).succeeds();
-    outcome.prints(&format!("GITHUB_TOKEN={SECRET}")).never_shows("postgres://");
+    for mut world in World::for_each_launcher() {
+        world.set_env("GITHUB_TOKEN", SECRET);
+        world.set_env("DATABASE_URL", format!("postgres://me:{SECRET}@db.invalid/app"));
+        world.set_env("SSH_AUTH_SOCK", world.path("~/agent"));
+        world.set_env("EDITOR", "ed");
+        let outcome = world.run(&[], &["env"]).succeeds();
+        outcome.prints("EDITOR=ed").leaks_nothing().never_shows("SSH_AUTH_SOCK=");
+        let outcome = world.run(&["--env", "GITHUB_TOKEN"], &["env"]).succeeds();
+        outcome.prints(&format!("GITHUB_TOKEN={SECRET}")).never_shows("postgres://");
+    }
 }
 
 #[test]
 fn private_folders_start_empty_and_are_discarded() {
-    for mut world in World::for_each_user() {
+    for mut world in World::for_each_launcher() {
         world.write("~/.cache/tool/entry", SECRET);
         world.write("~/cache/entry", SECRET);
         world.set_env("XDG_CACHE_HOME", world.path("~/cache"));
@@ -28,6 +29,11 @@ fn private_folders_start_empty_and_are_discarded() {
             for folder in /tmp /var/tmp ~/.cache/tool "$XDG_CACHE_HOME"; do
                 mkdir -p "$folder"; ls -A "$folder"; echo own >"$folder/entry"; cat "$folder/entry"
             done"#;
+        // The sandbox launcher has them only by their names in the view.
+        let script = match world.is_sandboxed() {
+            true => &script.replace("/tmp /var/tmp", r#""$TMPDIR" "$TMPDIR/../var/tmp""#),
+            false => script,
+        };
         for _ in 0..2 {
             let outcome = world.run(&["--strict"], &["sh", "-ec", script]).succeeds();
             outcome.prints_exactly(&"own\n".repeat(4));
@@ -38,8 +44,9 @@ fn private_folders_start_empty_and_are_discarded() {
 
 #[test]
 fn folders_above_the_project_list_only_the_way_down() {
-    for world in World::for_each_user() {
-        let script = "pwd; ls ..; ls ~; test -w .. && echo writable; mkdir ../beside";
+    for world in World::for_each_launcher() {
+        let script =
+            "echo \"${PWD#*/view}\"; ls ..; ls ~; test -w .. && echo writable; mkdir ../beside";
         let expected = format!("{}\napp\ncode\nwritable\n", world.project.display());
         world.sh(&[], script).fails().prints_exactly(&expected).says("Permission denied");
         assert!(!world.exists("../beside"));
@@ -48,7 +55,7 @@ fn folders_above_the_project_list_only_the_way_down() {
 
 #[test]
 fn toolchains_and_system_folders_are_read_only() {
-    for mut world in World::for_each_user() {
+    for mut world in World::for_each_launcher() {
         world.write_executable("~/bin/tool", "#!/bin/sh\necho tool ran\n");
         world.symlink("/usr", "~/profile");
         world.add_to_path("~/bin");
@@ -57,6 +64,14 @@ fn toolchains_and_system_folders_are_read_only() {
         let script = "tool; ~/profile/bin/echo linked ran; \
             for path in /usr/bin /etc /proc/sys/kernel/hostname; do test -w $path && echo $path; done; \
             test -s /etc/shadow && test -r /etc/shadow && echo shadow; echo planted >>~/bin/tool";
+        // Under the sandbox launcher `test` tells of a real path's mode, so each one is opened.
+        let script = match world.is_sandboxed() {
+            true => &script
+                .replace("/usr/bin /etc", "/etc/passwd")
+                .replace("test -w $path", "true 3>>$path")
+                .replace("test -r /etc/shadow", "true 3</etc/shadow"),
+            false => script,
+        };
         world.sh(&[], script).fails().prints_exactly("tool ran\nlinked ran\n");
         world.surroundings().assert_same_as(&before);
     }

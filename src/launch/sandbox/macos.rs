@@ -1,0 +1,72 @@
+//! The sandbox on macOS. The warden has `sandbox-exec` start the keeper under a Seatbelt profile.
+
+use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use rustix::io::{Errno, FdFlags};
+use rustix::process::{self, Pid, Signal};
+
+use super::seatbelt::Profile;
+use super::{Plan, Started};
+use crate::launch::keeper::Inside;
+use crate::launch::{Link, Report};
+
+/// The role of the keeper, which is started anew because macOS applies a profile on `exec`.
+pub const ROLE: &str = "--keep-seatbelt";
+pub const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+pub(super) fn check() -> Result<()> {
+    ensure!(Path::new(SANDBOX_EXEC).exists(), "{SANDBOX_EXEC} is missing");
+    Ok(())
+}
+
+/// A profile names the sockets that can be reached.
+pub(super) fn has_sockets() -> bool {
+    true
+}
+
+pub(super) fn start_keeper(link: &Link, plan: Plan) -> Result<Started> {
+    let program = std::env::current_exe()?.canonicalize()?;
+    let (near, far) = UnixStream::pair()?;
+    rustix::io::fcntl_setfd(&far, FdFlags::empty())?;
+    let keeper = Command::new(SANDBOX_EXEC)
+        .args(Profile::new(&plan, &program).arguments())
+        .arg(&program)
+        .args([ROLE, &far.as_raw_fd().to_string()])
+        .current_dir("/")
+        .spawn()
+        .with_context(|| format!("cannot start {SANDBOX_EXEC}"))?;
+    drop(far);
+    Link::from(OwnedFd::from(near))
+        .send_with(&plan, Some(link.as_fd()))
+        .context("sandbox-exec did not start the keeper")?;
+    Ok(Started::Warden(Pid::from_child(&keeper)))
+}
+
+/// The keeper's life: the warden hands it the plan, and the link to the supervisor.
+pub fn keep(warden: Link) -> Option<std::process::ExitCode> {
+    let (plan, link): (Plan, _) = warden.receive().ok()??;
+    drop(warden);
+    Some(crate::launch::keeper::keep(link?.into(), |link| enter(link, plan)))
+}
+
+fn enter(link: &Link, plan: Plan) -> Result<Inside> {
+    // `end_all` relies on this, and it shows that the profile is in force.
+    let warden = process::getppid().context("the warden is gone")?;
+    ensure!(
+        warden != Pid::INIT && process::test_kill_process(warden) == Err(Errno::PERM),
+        "the Seatbelt profile does not keep signals inside the sandbox"
+    );
+    let inside = plan.go_inside(end_all)?;
+    link.send(&Report::Done)?;
+    Ok(inside)
+}
+
+/// Process -1 is every other one that may be signalled: those in this sandbox.
+fn end_all() {
+    let _ = process::kill_process_group(Pid::INIT, Signal::KILL);
+}

@@ -1,0 +1,73 @@
+//! The real paths that stay readable: those for which the view would give the same answers.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fusejail_policy::engine::{Facts, Intent, Policy, Setup};
+
+#[derive(Debug, Default)]
+pub struct Reach {
+    /// The system folders, or the parts of them that hold nothing protected.
+    pub system: Vec<PathBuf>,
+    /// The toolchains that hold nothing protected.
+    pub toolchains: Vec<PathBuf>,
+    /// Parts of the other toolchains, and settings, for programs that know them by a fixed path.
+    pub besides: Vec<PathBuf>,
+}
+
+impl Reach {
+    pub fn of(policy: &Policy, facts: &dyn Facts) -> Self {
+        // What is reached by its real path is not logged, so an audit leaves no more open.
+        if policy.setup().audit_only {
+            return Self::of(
+                &Policy::new(Setup { audit_only: false, ..policy.setup().clone() }),
+                facts,
+            );
+        }
+        let (setup, mut reach) = (policy.setup(), Self::default());
+        let system = policy.system_folders();
+        let is_system = |path: &Path| system.iter().any(|folder| path.starts_with(folder));
+        system.iter().for_each(|folder| plain_parts(policy, folder, &mut reach.system));
+        for root in setup.toolchains.iter().filter(|root| !is_system(&root.path)) {
+            match policy.is_plainly_read_only(&root.path) {
+                true => reach.toolchains.push(root.path.clone()),
+                false => plain_parts(policy, &root.path, &mut reach.besides),
+            }
+        }
+        for (root, _) in setup.settings.iter().filter(|(root, _)| !is_system(&root.path)) {
+            let is_served_as_it_is = || {
+                let verdict = policy.decide(&root.path, Intent::Read, facts);
+                verdict.permit().is_some_and(|permit| permit.filter().is_none())
+            };
+            // A folder's files are not judged one by one, so only the system's own link counts.
+            let is_vouched_for = root.links.first().is_some_and(|link| is_system(link))
+                && policy.mentioned_in(&root.path).is_empty();
+            if (is_vouched_for || root.path.is_file()) && is_served_as_it_is() {
+                reach.besides.push(root.path.clone());
+            }
+        }
+        reach
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.system.iter().chain(&self.toolchains).chain(&self.besides)
+    }
+
+    /// Whether a program at the resolved `path` finds all of its installation readable.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.system.iter().chain(&self.toolchains).any(|folder| path.starts_with(folder))
+    }
+}
+
+/// A rule on a folder holds for all below it, so one with an exception is allowed piece by piece.
+fn plain_parts(policy: &Policy, path: &Path, parts: &mut Vec<PathBuf>) {
+    if policy.is_plainly_read_only(path) {
+        parts.push(path.to_owned());
+    } else if !policy.mentioned_in(path).is_empty() {
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file()) {
+                plain_parts(policy, &entry.path(), parts);
+            }
+        }
+    }
+}

@@ -78,3 +78,12 @@ from_crates() {
 in_npm_package() (
     cd bindings/node && PATH=$FUSEJAIL_TOOLS/node/bin:$PATH "$@"
 )
+
+# for_macos COMMAND...: runs it with a Rust that has the standard library for macOS.
+for_macos() {
+    if [ -d "$FUSEJAIL_TOOLS/rust-macos" ]; then
+        PATH=$FUSEJAIL_TOOLS/rust-macos/bin:$PATH CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/macos "$@"
+    else
+        "$@"
+    fi
+}

@@ -2,4 +2,4 @@
 # What scripts/lint needs besides the Rust toolchain.
 command -v shellcheck >/dev/null || debian shellcheck
 command -v vagrant >/dev/null || debian vagrant
-part actionlint npm-package
+part actionlint macos-target npm-package

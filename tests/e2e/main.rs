@@ -9,6 +9,7 @@ mod audit_commands;
 mod audit_runs;
 mod cases;
 mod control;
+mod containers;
 mod file_commands;
 mod filesystem;
 mod generators;

@@ -105,7 +105,7 @@ impl Control {
         remember: String,
     ) -> Result<Eventually<'env, ()>> {
         let (control, scope) = (self.0.clone(), convert::scope(path, operation)?);
-        let remember = convert::word("remember", remember)?;
+        let remember = convert::remember(&remember)?;
         start(env, async move { control.request(&scope, remember).await })
     }
 

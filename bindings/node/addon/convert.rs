@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fusejail_policy::{Access, Error, ErrorKind, Operation, Package, Request, Scope};
+use fusejail_policy::{Access, Error, ErrorKind, Operation, Package, Remember, Request, Scope};
 use napi_derive::napi;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -62,6 +62,14 @@ pub fn package(name: &str) -> napi::Result<Package> {
 pub fn word<T: DeserializeOwned>(name: &str, value: String) -> napi::Result<T> {
     serde_json::from_value(value.into())
         .map_err(|error| napi::Error::new(napi::Status::InvalidArg, format!("{name}: {error}")))
+}
+
+pub fn remember(value: &str) -> napi::Result<Remember> {
+    match value {
+        "session" => Ok(Remember::Session),
+        "saved" => Ok(Remember::Saved),
+        _ => Err(napi::Error::new(napi::Status::InvalidArg, "remember: use `session` or `saved`")),
+    }
 }
 
 /// An error whose message is JSON, from which `src/errors.ts` makes the one that is thrown.

@@ -3,8 +3,10 @@
 use std::fs;
 use std::net::TcpListener;
 
+use fusejail_policy::{AccessControl, Request};
 use rustix::process::Signal;
 
+use crate::control::{is_inside, this_test};
 use crate::harness::{User, World, eventually};
 
 fn mount_points(world: &World) -> usize {
@@ -59,6 +61,39 @@ fn nothing_is_left_when_the_command_ends_or_fusejail_is_killed() {
         run.signal(Signal::KILL);
         eventually("all is gone", || world.processes().is_empty() && mount_points(&world) == 0);
     }
+}
+
+#[test]
+fn the_api_reaches_the_supervisor_with_paths_in_the_mount() {
+    if is_inside() {
+        let control = AccessControl::builder().build().unwrap();
+        let allowed = |path: &str| control.assert(&Request::read(path)).is_ok();
+        assert_eq!(["notes", ".env", "../outside/secret"].map(allowed), [true, false, false]);
+        return;
+    }
+    let world = World::sandboxed(User::Caller);
+    world.write("notes", "notes");
+    world.write(".env", "A=1");
+    this_test(&world, &[]).succeeds().prints("1 passed").was_denied(".env");
+}
+
+#[test]
+fn a_mount_helper_in_the_project_is_never_run() {
+    let mut world = World::sandboxed(User::Ordinary);
+    world.write_executable("bin/fusermount3", "#!/bin/sh\ntouch \"$OUTSIDE/ran\"\n");
+    world.add_to_path("bin");
+    world.sh(&[], "echo started").succeeds().prints("started");
+    assert!(!world.exists("../outside/ran"));
+    assert_eq!(mount_points(&world), 0);
+}
+
+#[test]
+fn a_question_is_asked_and_its_answer_reaches_the_mount() {
+    let world = World::sandboxed(User::Caller);
+    world.write("../shared/notes", "shared notes");
+    let mut terminal = world.sh(&[], "cat ../shared/notes").terminal();
+    terminal.expect("wants to read").expect("[y]").send("y").expect("shared notes");
+    terminal.wait().exited(0);
 }
 
 #[test]

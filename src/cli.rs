@@ -18,6 +18,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     Run(run::Args),
+    Mount(mount::Args),
+    Unmount(unmount::Args),
     Grant(grant::Args),
     Deny(deny::Args),
     Revoke(revoke::Args),
@@ -43,6 +45,8 @@ impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(args) => args.execute(),
+            Self::Mount(args) => args.execute(),
+            Self::Unmount(args) => args.execute(),
             Self::Grant(args) => args.execute(),
             Self::Deny(args) => args.execute(),
             Self::Revoke(args) => args.execute(),

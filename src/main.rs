@@ -8,6 +8,7 @@ mod identity;
 mod jail;
 mod launch;
 mod mcp;
+mod standing;
 mod summary;
 mod supervisor;
 mod view;

@@ -17,6 +17,7 @@ mod harness_check;
 mod launch;
 mod launchers;
 mod mcp;
+mod mounts;
 mod permissions;
 mod questions;
 mod reliability;

@@ -54,8 +54,9 @@ pub struct Setup {
     /// Where the view stands on the host, if it does. It is one of fusejail's own files, and is
     /// never looked at: a daemon that waits for its own mount can wait for ever.
     pub mountpoint: Option<PathBuf>,
-    /// Whether system folders and toolchains are left out of the view, and only linked to.
-    pub hides_programs: bool,
+    /// Whether the view leaves out system folders and toolchains, which links can still lead to,
+    /// and all private space but the temporary files through which a granted file is saved.
+    pub roots_only: bool,
     pub unprotected: Vec<PathBuf>,
     /// What the user was asked about and declined.
     pub declined: Vec<Root>,
@@ -82,7 +83,7 @@ impl Setup {
             passages: Vec::new(),
             own: Vec::new(),
             mountpoint: None,
-            hides_programs: false,
+            roots_only: false,
             unprotected: Vec::new(),
             declined: Vec::new(),
             secrets: Secrets::default(),
@@ -107,7 +108,7 @@ impl Policy {
         builder.protect(&setup);
         builder.apply_rules(&setup);
         builder.add_implicit_roots(&setup);
-        if let Some(folders) = &setup.private {
+        if let (Some(folders), false) = (&setup.private, setup.roots_only) {
             builder.add_private_space(&setup, folders);
         }
         Self { setup, top: builder.top, volumes: builder.volumes }
@@ -277,7 +278,7 @@ impl Builder {
     }
 
     fn programs(&mut self, setup: &Setup, root: &Root, mark: Mark) {
-        if setup.hides_programs {
+        if setup.roots_only {
             self.node(&root.path).set(mark)
         } else {
             self.root(root, mark)
@@ -331,7 +332,7 @@ impl Builder {
                 let Resolved { path, links } = self.resolve(folder);
                 self.programs(setup, &Root { path, links, access: Access::Read }, Mark::System);
             }
-            for kernel in ["/proc", "/dev"].into_iter().filter(|_| !setup.hides_programs) {
+            for kernel in ["/proc", "/dev"].into_iter().filter(|_| !setup.roots_only) {
                 self.trail(Path::new(kernel), Mark::Way);
             }
         }

@@ -40,7 +40,7 @@ impl Policy {
         facts: &'a dyn Facts,
     ) -> Case<'a, 'p> {
         let mut at = self.locate(path);
-        if self.setup.hides_programs {
+        if self.setup.roots_only {
             at.leave_programs();
         }
         Case { policy: self, path, intent, at, facts }

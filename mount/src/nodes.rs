@@ -31,7 +31,8 @@ pub(crate) struct Node {
     pub reported: u32,
     /// Whether the kernel was given its content as of `reported`.
     pub prefilled: bool,
-    lookups: u64,
+    /// It stops at its maximum, which is enough: the kernel forgets an inode all at once.
+    lookups: u32,
     /// Each as a folder and a name in it, the last one used first.
     names: SmallVec<[Name; 1]>,
 }
@@ -145,7 +146,7 @@ impl Nodes {
         if let Some(at) = node.names.iter().position(|(f, n)| *f == folder && **n == *name) {
             node.names.swap(0, at);
         }
-        node.lookups += 1;
+        node.lookups = node.lookups.saturating_add(1);
         node.file = stat.id;
         node.report(stat);
         number
@@ -221,7 +222,7 @@ impl Nodes {
 
     pub fn forget(&mut self, number: u64, lookups: u64) {
         let Some(node) = self.nodes.get_mut(&number).filter(|_| number != TOP) else { return };
-        node.lookups = node.lookups.saturating_sub(lookups);
+        node.lookups = node.lookups.saturating_sub(lookups.try_into().unwrap_or(u32::MAX));
         if node.lookups > 0 {
             return;
         }

@@ -6,7 +6,7 @@ use fusejail_policy::disk::Stat;
 use fusejail_policy::engine::{Intent, Permit};
 
 use crate::callers::Caller;
-use crate::error::{Result, known};
+use crate::error::{Error, Result, known};
 use crate::filesystem::Core;
 use crate::witness::Witness;
 
@@ -15,7 +15,11 @@ impl Core {
         let _shape = self.shape.read();
         let node = self.named(number)?;
         let (permit, _) = self.judge_node(caller, &node, Intent::Lookup)?;
-        let target = known(self.stores.of(&permit).read_link(&permit))?;
+        let target = match self.stores.of(&permit).read_link(&permit) {
+            // The host has just put something else in its place.
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => Err(Error::stale()),
+            read => known(read),
+        }?;
         let (facts, read) = (Witness::new(self), |at: &Permit| self.target_at(at));
         Ok(self.session.judge_link(&node.path, &target, &facts, &read, caller.actor())?)
     }

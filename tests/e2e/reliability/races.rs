@@ -30,6 +30,7 @@ fn race(world: &World, mode: &str, operations: &[&str]) {
     let racer = world.run(&[], &["python3", "races.py", mode, &rounds()]).args(operations);
     let outcome = racer.timeout(1200).succeeds().leaks_nothing();
     println!("{mode}: {}", outcome.stdout);
+    let outcome = outcome.never_shows("EIO").never_shows("EINVAL");
     for operation in operations {
         assert!(outcome.json()[0][operation]["done"].as_u64() >= Some(100), "{outcome}");
     }

@@ -9,6 +9,7 @@ mod jail;
 mod launch;
 mod mcp;
 mod standing;
+mod review;
 mod summary;
 mod supervisor;
 mod view;

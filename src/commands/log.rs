@@ -12,7 +12,7 @@ use jiff::tz::TimeZone;
 /// Show what a run touched
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name from `fusejail runs`, or a unique start of one [default: the newest]
+    /// A name from `fusejail runs`, or a unique start of one [default: the newest, other than an apply]
     run: Option<String>,
     /// Print one JSON object for each record
     #[arg(long)]
@@ -25,7 +25,11 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         let dirs = Dirs::from_env()?;
-        let Some(run) = audit::pick(&dirs, self.run.as_deref(), |_| true)? else {
+        // After a staged run and its apply, it is the run that the user wants to read about.
+        let is_apply = |run: &audit::Run| {
+            run.start.as_ref().is_some_and(|start| start.kind == audit::Kind::Apply)
+        };
+        let Some(run) = audit::pick(&dirs, self.run.as_deref(), |run| !is_apply(run))? else {
             crate::say("fusejail: there are no runs yet");
             return Ok(ExitCode::FAILURE);
         };

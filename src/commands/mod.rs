@@ -1,9 +1,12 @@
 //! One module for each command. Each has an `Args` whose `execute` gives the exit status.
 
+pub mod apply;
 pub mod cat;
 pub mod completions;
 pub mod deny;
 pub mod doctor;
+pub mod diff;
+pub mod discard;
 pub mod generators;
 pub mod grant;
 pub mod grants;
@@ -20,5 +23,6 @@ pub mod search;
 pub mod stat;
 pub mod suggest;
 pub mod unmount;
+pub mod undo;
 pub mod verify;
 pub mod why;

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use fusejail_mount::stage::{Stage, Status};
 use fusejail_policy::audit::{self, Header, Run, State, Time};
 use fusejail_policy::dirs::Dirs;
 use jiff::tz::TimeZone;
@@ -29,6 +30,10 @@ struct Row<'a> {
     time: Time,
     state: &'static str,
     status: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stage: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stage_bytes: Option<u64>,
 }
 
 impl Args {
@@ -41,7 +46,10 @@ impl Args {
         } else if self.json {
             runs.try_for_each(|run| write_json(&mut out, &run))?;
         } else {
-            write_row(&mut out, ["RUN", "STARTED", "STATE", "KIND", "PROJECT", "COMMAND"])?;
+            write_row(
+                &mut out,
+                ["RUN", "STARTED", "STATE", "KIND", "STAGE", "PROJECT", "COMMAND"],
+            )?;
             let zone = TimeZone::system();
             runs.try_for_each(|run| write_run(&mut out, &run, &dirs, &zone))?;
         }
@@ -58,11 +66,17 @@ fn state_name(state: State) -> &'static str {
     }
 }
 
+/// How far its staged changes have come, and the bytes that they take on disk.
+fn stage_of(run: &Run) -> Option<(Status, u64)> {
+    Some((Stage::status_of(&run.dir)?, Stage::size_of(&run.dir)?))
+}
+
 fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
     let status = if let State::Sealed(status) = run.state { status } else { None };
     let start = run.start.as_ref().filter(|start| start.run == run.id);
     let id = start.is_none().then_some(run.id.as_str());
-    let row = Row { run: id, start, time: run.time, state: state_name(run.state), status };
+    let (state, (stage, stage_bytes)) = (state_name(run.state), stage_of(run).unzip());
+    let row = Row { run: id, start, time: run.time, state, status, stage, stage_bytes };
     audit::write_json(&mut *out, &row)?;
     writeln!(out)
 }
@@ -73,17 +87,26 @@ fn write_run(out: &mut impl Write, run: &Run, dirs: &Dirs, zone: &TimeZone) -> i
         State::Sealed(Some(status)) => format!("exit {status}"),
         state => state_name(state).into(),
     };
+    let stage = stage_of(run).map_or("-".into(), |(status, bytes)| {
+        format!("{status} {:.1}", indicatif::DecimalBytes(bytes))
+    });
     let Some(start) = &run.start else {
-        return write_row(out, [&run.id, &started, &state, "?", "?", "(the log is damaged)"]);
+        return write_row(
+            out,
+            [&run.id, &started, &state, "?", &stage, "?", "(the log is damaged)"],
+        );
     };
     let kind = if start.audit_only { "audit".into() } else { start.kind.to_string() };
     let project = start.project.as_ref().map_or("-".into(), |project| dirs.show(project));
     let command = start.command_line();
     let command = console::truncate_str(&command, COMMAND_WIDTH, "...");
-    write_row(out, [&run.id, &started, &state, &kind, &project, &command])
+    write_row(out, [&run.id, &started, &state, &kind, &stage, &project, &command])
 }
 
-fn write_row(out: &mut impl Write, cells: [&str; 6]) -> io::Result<()> {
-    let [run, started, state, kind, project, command] = cells;
-    writeln!(out, "{run:22}  {started:16}  {state:8}  {kind:5}  {project:20}  {command}")
+fn write_row(out: &mut impl Write, cells: [&str; 7]) -> io::Result<()> {
+    let [run, started, state, kind, stage, project, command] = cells;
+    writeln!(
+        out,
+        "{run:22}  {started:16}  {state:8}  {kind:5}  {stage:16}  {project:20}  {command}"
+    )
 }

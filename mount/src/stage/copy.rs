@@ -78,7 +78,7 @@ pub fn attributes(from: At, stat: &Stat, (tree, path): At) -> io::Result<()> {
 }
 
 /// Passes over what the user may not do or the disk cannot, but not over a full disk.
-fn optional(result: io::Result<()>) -> io::Result<()> {
+pub fn optional(result: io::Result<()>) -> io::Result<()> {
     use io::ErrorKind::{QuotaExceeded, StorageFull};
     result.or_else(|error| match error.kind() {
         StorageFull | QuotaExceeded => Err(error),

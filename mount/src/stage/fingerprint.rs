@@ -37,7 +37,7 @@ impl From<Moment> for SystemTime {
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Kind", rename_all = "lowercase")]
-enum StoredKind {
+pub enum StoredKind {
     File,
     Folder,
     Link,

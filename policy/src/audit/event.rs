@@ -50,6 +50,8 @@ pub enum Kind {
     Files,
     Mcp,
     Api,
+    /// An apply of a staged run, or an undo of one.
+    Apply,
 }
 
 /// What was attempted.

@@ -8,6 +8,7 @@ use super::key::Key;
 use super::ledger::{Ledger, PRUNED};
 use super::{Evidence, Integrity, Run, list};
 use crate::dirs::Dirs;
+use crate::disk::Tree;
 use crate::{Error, Result};
 
 /// Which runs stay: a run goes only if neither field keeps it.
@@ -58,7 +59,14 @@ pub fn prune(dirs: &Dirs, keep: Retention) -> Result<Pruned> {
             (None, Some(key)) => {
                 // The ledger comes first: an interrupted prune must not look like a deletion.
                 Ledger::for_writing(Ledger::path(dirs))?.append(key, PRUNED, &run.id, None)?;
-                fs::remove_dir_all(&run.dir)
+                // What an apply replaced is kept here, and may be read-only.
+                Tree::at(&run.dir)
+                    .and_then(|run| {
+                        run.names("".as_ref())?
+                            .iter()
+                            .try_for_each(|name| run.remove_all(name.as_ref()))
+                    })
+                    .and_then(|()| fs::remove_dir(&run.dir))
                     .map_err(|cause| Error::io("remove", &run.dir, cause))?;
                 pruned.removed += 1;
             }

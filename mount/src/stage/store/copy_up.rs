@@ -46,12 +46,13 @@ impl State {
             return Ok(origin);
         }
         // The mode may yet be changed, but a read-only disk or an immutable file stays so.
-        if let Err(error) = self.host.check_access(path, Access::WRITE_OK)
+        let (stat, copy) = (self.host.stat(path)?, copy_of(origin));
+        if !stat.is_link()
+            && let Err(error) = self.host.check_access(path, Access::WRITE_OK)
             && matches!(error.raw_os_error(), Some(libc::EROFS | libc::EPERM))
         {
             return Err(error);
         }
-        let (stat, copy) = (self.host.stat(path)?, copy_of(origin));
         let made = self.make_copy(path, &stat, &copy, with_content).and_then(|made| {
             let records = [Record::Written(origin), Record::Copied(origin, made)];
             records[usize::from(with_content)..].iter().try_for_each(|r| self.journal.append(r))?;
@@ -111,6 +112,7 @@ impl State {
             _ => None,
         };
         match (original, access) {
+            (Some(stat), Some(_)) if stat.is_link() => {}
             (Some(_), Some(access)) => self.check_access(&source, access)?,
             (Some(stat), None) if !is_owner(stat) => return Err(Errno::PERM.into()),
             _ => {}

@@ -1,0 +1,81 @@
+//! The rules of a staged run, kept so that `apply` can judge its changes again.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use fusejail_policy::dirs::Dirs;
+use fusejail_policy::engine::{Policy, Secrets, Setup};
+use fusejail_policy::root::{Root, Rules};
+use fusejail_policy::{Access, Package};
+use serde::{Deserialize, Serialize};
+
+use super::change::Stored;
+use super::folder::{read_json, write_json};
+
+const RULES: &str = "rules.json";
+
+/// All of a run's [`Setup`] that bears on a change, less the saved rules: today's count instead.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RunRules {
+    project: Option<Stored>,
+    package: Option<String>,
+    grants: Vec<(Stored, Access)>,
+    denies: Vec<(Stored, Access)>,
+    toolchains: Vec<Stored>,
+    own: Vec<Stored>,
+    unprotected: Vec<Stored>,
+    secrets: Secrets,
+    audit_only: bool,
+}
+
+impl RunRules {
+    pub fn of(setup: &Setup, package: Option<&Package>) -> Self {
+        let path = |root: &Root| Stored(root.path.clone());
+        let roots = |roots: &[Root]| roots.iter().map(|root| (path(root), root.access)).collect();
+        Self {
+            project: setup.project.as_ref().map(path),
+            package: package.map(Package::to_string),
+            grants: roots(&setup.session.grants),
+            denies: roots(&setup.session.denies),
+            toolchains: setup.toolchains.iter().map(path).collect(),
+            own: setup.own.iter().cloned().map(Stored).collect(),
+            unprotected: setup.unprotected.iter().cloned().map(Stored).collect(),
+            secrets: setup.secrets,
+            audit_only: setup.audit_only,
+        }
+    }
+
+    /// Writes them into the stage in one step, over any earlier ones.
+    pub fn save(&self, stage: &Path) -> io::Result<()> {
+        write_json(&stage.join(RULES), self).map(drop)
+    }
+
+    pub(super) fn load(stage: &Path) -> io::Result<Self> {
+        read_json(&stage.join(RULES))
+    }
+
+    pub fn project(&self) -> Option<&Path> {
+        self.project.as_deref()
+    }
+
+    pub fn package(&self) -> Option<Package> {
+        self.package.as_ref().and_then(|package| package.parse().ok())
+    }
+
+    pub fn policy(&self, dirs: &Dirs, saved: Rules) -> Policy {
+        let root = |path: &Stored, access| Root { path: path.0.clone(), links: Vec::new(), access };
+        let roots = |all: &[(Stored, Access)]| all.iter().map(|(at, how)| root(at, *how)).collect();
+        let paths = |all: &[Stored]| all.iter().map(|at| at.0.clone()).collect::<Vec<PathBuf>>();
+        Policy::new(Setup {
+            project: self.project.as_ref().map(|path| root(path, Access::Write)),
+            session: Rules { grants: roots(&self.grants), denies: roots(&self.denies) },
+            saved,
+            toolchains: self.toolchains.iter().map(|path| root(path, Access::Read)).collect(),
+            own: paths(&self.own),
+            unprotected: paths(&self.unprotected),
+            secrets: self.secrets,
+            audit_only: self.audit_only,
+            ..Setup::new(dirs.clone())
+        })
+    }
+}

@@ -3,6 +3,7 @@
 mod flags;
 mod saved;
 mod scratch;
+mod stage;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,8 @@ pub struct Jail {
     pub lapsed: Vec<Saved>,
     pub session: Arc<Session>,
     pub scratch: Scratch,
+    /// Whether changes go to a stage, and not to the host.
+    pub is_staged: bool,
     /// What the summary should also say.
     pub notes: Mutex<Vec<String>>,
     watched: Mutex<saved::Watched>,
@@ -71,7 +74,7 @@ impl Jail {
             project: Some(&project),
             package: package.as_ref(),
             audit_only: setup.audit_only,
-            staged: false,
+            staged: flags.stage,
             rules: &setup.session,
         };
         let log = Log::create(&dirs, start)?;
@@ -112,13 +115,18 @@ impl Jail {
             lapsed,
             session,
             scratch,
+            is_staged: flags.stage,
             notes,
             watched,
         })
     }
 
     pub fn filesystem(&self, asker: Option<Arc<dyn Asker>>) -> Result<Filesystem> {
-        let host: Arc<dyn Store> = Arc::new(HostStore::new()?);
+        let host: Arc<dyn Store> = if self.is_staged {
+            Arc::new(self.start_stage()?)
+        } else {
+            Arc::new(HostStore::new()?)
+        };
         let (session, scratch) = (Arc::clone(&self.session), self.scratch.folder().to_owned());
         Ok(Filesystem::new(Options { session, host, scratch, asker })?)
     }

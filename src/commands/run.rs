@@ -21,6 +21,9 @@ const DENIED: u8 = 77;
 /// Run a command that can touch its project, what you granted, and nothing else
 #[derive(clap::Args)]
 pub struct Args {
+    /// Keep the changes aside, to review and then apply or discard
+    #[arg(long)]
+    stage: bool,
     /// Exit with 77 if the command succeeds but something was denied
     #[arg(long)]
     strict: bool,
@@ -47,7 +50,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(mut self) -> Result<ExitCode> {
+        self.policy.stage = self.stage;
         if self.env.iter().any(|name| name.as_encoded_bytes().contains(&b'=')) {
             bail!(
                 "--env takes only a name; set the value first, as in: NAME=value fusejail run --env NAME"
@@ -78,7 +82,7 @@ impl Args {
             tracing::info!(requests, nodes, "the command has ended");
             Ok((launched, status))
         });
-        let (_launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;
+        let (launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;
 
         let fails_strictly = self.strict && status == 0 && jail.session.tally().any_denied;
         if fails_strictly {
@@ -88,6 +92,15 @@ impl Args {
             say(Summary { jail: &jail, failed: status != 0, dropped: &dropped }.text());
         }
         jail.close(Some(status))?;
+        if self.stage {
+            drop(launched);
+            // Whoever sent one of these wants the run over, and is not at the keyboard.
+            let was_ended = [libc::SIGTERM, libc::SIGHUP].contains(&(i32::from(status) - 128));
+            let may_ask = !self.no_prompt && !is_ci && !was_ended;
+            if !jail.review(may_ask, self.quiet)? && status == 0 {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
         Ok(ExitCode::from(if fails_strictly { DENIED } else { status }))
     }
 }

@@ -44,6 +44,9 @@ pub struct PolicyFlags {
     /// What to do when a file that was there before holds a secret
     #[arg(long, value_name = "MODE", default_value = "withhold", value_parser = secrets_modes())]
     secrets: Secrets,
+    /// Set by the commands that take `--stage`.
+    #[arg(skip)]
+    pub stage: bool,
 }
 
 fn secrets_modes() -> impl TypedValueParser<Value = Secrets> {

@@ -27,7 +27,7 @@ use fusejail_mount::Served;
 pub use choice::{Launcher, NOT_STARTED, start};
 pub use environment::Surroundings;
 pub use link::{Link, Order, Report};
-pub use sys::{inherit_only, survive_file_size_limit};
+pub use sys::{inherit_only, stop_catching, survive_file_size_limit};
 
 /// A command that is confined and waits for [`Order::Start`].
 pub struct Launched {

@@ -40,6 +40,14 @@ pub fn inherit_only(kept: RawFd) -> io::Result<OwnedFd> {
     Ok(kept)
 }
 
+/// Lets these signals end this process again, once there is no command to pass them to.
+pub fn stop_catching(signals: &[i32]) {
+    for signal in signals {
+        // SAFETY: the default action runs no code of this process.
+        unsafe { libc::signal(*signal, libc::SIG_DFL) };
+    }
+}
+
 /// Has the command take the foreground of its terminal, if it has one, before it starts.
 pub fn prepare_command(command: &mut Command, has_terminal: bool) {
     let prepare = move || {

@@ -36,6 +36,9 @@ pub fn at_end_of_run(
         may_ask && io::stdin().is_terminal() && io::stderr().is_terminal() && is_foreground();
     let tree = tree::Tree::of(&entries, &review.names);
     let project = dirs.show(&review.names.project);
+    if quiet && !asks {
+        return Ok(true);
+    }
     say(format_args!("fusejail: staged for {project}, and not yet applied: {}", tree.totals()));
     if asks {
         tree.write(&mut io::stderr(), is_coloured())?;

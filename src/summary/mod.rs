@@ -43,7 +43,8 @@ impl Summary<'_> {
         let tally = self.jail.session.tally();
         let mut rows = self.refusals(&tally);
         rows.extend(self.discarded(&tally));
-        rows.extend(self.executed(&tally));
+        // The review of a stage names these itself.
+        rows.extend(self.executed(&tally).filter(|_| !self.jail.is_staged));
 
         let mut text = format!("fusejail: {}\n", self.headline(&tally));
         let widths =
@@ -67,6 +68,9 @@ impl Summary<'_> {
 
     fn headline(&self, tally: &Tally) -> String {
         let who = self.jail.package_now().map_or("the mount".into(), |package| package.label());
+        if self.jail.is_staged {
+            return format!("{who} has ended, and your files are as they were");
+        }
         let counts =
             [("created", tally.created), ("changed", tally.changed), ("deleted", tally.deleted)];
         let done = counts.iter().filter(|(_, count)| *count > 0);

@@ -24,3 +24,4 @@ mod reliability;
 mod saved_rules;
 mod secrets;
 mod verdicts;
+mod staging;

@@ -31,7 +31,7 @@ impl Core {
         let open =
             stat.is_err().then(|| self.handles.lock().on(number).into_iter().next()).flatten();
         if let Some(handle) = open {
-            stat = Ok(Stat::of(handle.file.file())?);
+            stat = Ok(self.stores.host.stat_of_open(Stat::of(handle.file.file())?));
         }
         let mut nodes = self.nodes.lock();
         let node = nodes.get_mut(number).ok_or_else(Error::stale)?;

@@ -50,6 +50,7 @@ pub enum What {
     /// A new folder alone, when only a part of what it holds is applied.
     Folder {
         mode: u32,
+        xattrs: Xattrs,
     },
     /// One entry. Those that were in a removed folder each have their own change.
     Remove {

@@ -97,6 +97,11 @@ pub trait Store: Send + Sync {
         Ok(())
     }
 
+    /// The attributes to show for an open file that has lost its name, given those on disk.
+    fn stat_of_open(&self, on_disk: Stat) -> Stat {
+        on_disk
+    }
+
     /// The tree in which this store keeps each file at its own path, if there is one. A rename or
     /// a link between two such stores can be left to the kernel.
     fn plain_tree(&self) -> Option<&Tree> {

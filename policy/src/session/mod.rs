@@ -29,11 +29,14 @@ pub struct Actor<'a> {
     pub asks: bool,
 }
 
+type Watcher = Box<dyn Fn(&Setup) + Send>;
+
 pub struct Session {
     policy: RwLock<Arc<Policy>>,
     /// Counts the changes of policy, so that an open file can tell when to be judged again.
     revision: AtomicU64,
-    updating: Mutex<()>,
+    /// Told of each change of policy. Its lock lets one change happen at a time.
+    watcher: Mutex<Option<Watcher>>,
     log: Log,
     package: Option<String>,
     tally: Mutex<Tally>,
@@ -47,7 +50,7 @@ impl Session {
         Self {
             policy: RwLock::new(Arc::new(policy)),
             revision: AtomicU64::new(0),
-            updating: Mutex::new(()),
+            watcher: Mutex::new(None),
             log,
             package: package.map(Package::to_string),
             tally: Mutex::new(Tally::new(project)),
@@ -65,11 +68,17 @@ impl Session {
 
     /// Changes the rules for every later decision.
     pub fn update(&self, change: impl FnOnce(&mut Setup)) {
-        let _one_at_a_time = self.updating.lock();
+        let watcher = self.watcher.lock();
         let mut setup = self.policy().setup().clone();
         change(&mut setup);
+        watcher.iter().for_each(|tell| tell(&setup));
         *self.policy.write() = Arc::new(Policy::new(setup));
         self.revision.fetch_add(1, Ordering::Release);
+    }
+
+    /// Has `tell` called with the new rules before each change of them takes effect.
+    pub fn watch(&self, tell: impl Fn(&Setup) + Send + 'static) {
+        *self.watcher.lock() = Some(Box::new(tell));
     }
 
     pub fn log(&self) -> &Log {

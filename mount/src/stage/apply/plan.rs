@@ -226,7 +226,12 @@ impl Planner<'_> {
         match what {
             What::Add { source } => return self.add_new(path, source),
             What::Edit(edit) if edit.was.kind != Kind::Folder => return self.edit(path, edit),
-            What::Folder { mode } => {
+            What::Folder { mode, xattrs } => {
+                let old = Settings::of(&Fingerprint::any(Kind::Folder), *mode);
+                let new = Settings { xattrs: Some(xattrs.clone()), ..old.clone() };
+                self.turns
+                    .close
+                    .insert(path.clone(), Step::Set { path: Stored(path.clone()), old, new });
                 let step = Step::Folder { path: Stored(path.clone()), mode: *mode, makes: true };
                 self.turns.arrive.insert(path.clone(), step);
             }

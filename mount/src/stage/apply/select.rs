@@ -3,9 +3,14 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use fusejail_policy::engine::Kind;
+
 use super::Disk;
-use crate::stage::change::{Change, Layout, Stored, What};
+use crate::stage::change::{Change, Edit, Layout, Stored, What};
+use crate::stage::copy;
+use crate::stage::fingerprint::Fingerprint;
 use crate::stage::folder::Error;
+use crate::stage::journal::Traits;
 
 /// The changes to apply now, and the others.
 pub fn select(
@@ -66,14 +71,33 @@ fn split(
                 ahead.push(Change { path: path.join(name), what: What::Add { source } });
             }
         }
+        let xattrs = copy::xattrs((&disk.tree, &disk.at(source)));
+        let old =
+            disk.tree.stat(path).ok().filter(|old| old.is_folder() && layout.is_removed(path));
+        let Some(old) = old else {
+            parts.push(Change {
+                path: path.clone(),
+                what: What::Folder { mode: stat.mode, xattrs },
+            });
+            continue;
+        };
         // A folder that was deleted and made again has to stay, for what is left in it.
-        if layout.is_removed(path) && disk.tree.stat(path).is_ok_and(|old| old.is_folder()) {
-            kept.push(path.clone());
-        } else {
-            parts.push(Change { path: path.clone(), what: What::Folder { mode: stat.mode } });
+        kept.push(path.clone());
+        let locked = changes.iter().find_map(|other| match other.what {
+            What::Lock { mode, .. } if other.path == *path => Some(mode),
+            _ => None,
+        });
+        let before = Traits::of(&old);
+        let after = Traits { mode: locked.unwrap_or(stat.mode), ..before };
+        let xattrs = Some(xattrs).filter(|new| *new != copy::xattrs((&disk.tree, path)));
+        if before != after || xattrs.is_some() {
+            let edit =
+                Edit { was: Fingerprint::any(Kind::Folder), content: None, before, after, xattrs };
+            parts.push(Change { path: path.clone(), what: What::Edit(Box::new(edit)) });
         }
     }
-    parts.retain(|part| !matches!(part.what, What::Remove { .. }) || !kept.contains(&part.path));
+    let is_void = |what: &What| matches!(what, What::Remove { .. } | What::Lock { .. });
+    parts.retain(|part| !(is_void(&part.what) && kept.contains(&part.path)));
     parts.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(parts)
 }

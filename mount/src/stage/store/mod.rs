@@ -217,6 +217,10 @@ impl Store for StagedStore {
         self.sync_records()
     }
 
+    fn stat_of_open(&self, on_disk: Stat) -> Stat {
+        self.0.read().shown(&Source::Own(PathBuf::new()), on_disk)
+    }
+
     fn sync_records(&self) -> io::Result<()> {
         let state = self.0.read();
         rustix::fs::fsync(&state.files_folder)?;

@@ -28,6 +28,13 @@ export class FileAccessDeniedError extends Error {
   }
 }
 
+/** @internal */
+export function cannotGate(what: string, why: string): Error {
+  return new Error(
+    `fusejail: ${what} cannot be gated: ${why}; use another version, or \`fusejail run\` instead`,
+  );
+}
+
 /** @internal The public form of what the addon threw. */
 export function translated(error: unknown): unknown {
   const { code, message } = error as { code?: string; message: string };

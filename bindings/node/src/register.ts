@@ -9,6 +9,7 @@ import { writeSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 
 import { AccessControl } from './access-control.js';
+import { cannotGate } from './errors.js';
 import { addon, call } from './native.js';
 import { checkVersion, gateEnvironment } from './yeoman/environment.js';
 import type { Environment } from './yeoman/types.js';
@@ -57,29 +58,23 @@ function sharedPolicy(): AccessControl {
 function gateOnceBuilt(env: Environment): void {
   checkVersion(env);
   let isGated = false;
-  const gateNow = () => {
-    if (isGated) return;
-    isGated = true;
-    orStop(() => gateEnvironment(env, sharedPolicy()));
-  };
   // Setting an alias is the last step of the constructor.
   wrap(env, 'alias', ({ original }, ...args) => {
-    gateNow();
+    if (!isGated) orStop(() => gateEnvironment(env, sharedPolicy()));
+    isGated = true;
     return original(...args);
   });
-  // Should that change, no generator can be loaded or made without the store being asked first.
+  // Should that change, nothing may be loaded or made without the gate.
+  const checkIsGated = () => {
+    if (!isGated)
+      throw cannotGate(`yeoman-environment ${env.getVersion()}`, 'it starts in an unknown way');
+  };
   for (const name of ['findMeta', 'instantiate'] as const) {
     wrap(env, name, ({ original }, ...args) => {
-      if (!isGated) orStop(() => cannotGate(`yeoman-environment ${env.getVersion()}`));
+      orStop(checkIsGated);
       return (original as (...args: unknown[]) => unknown)(...args);
     });
   }
-}
-
-function cannotGate(what: string): never {
-  throw new Error(
-    `fusejail: ${what} cannot be gated; change the version, or use \`fusejail run\` instead`,
-  );
 }
 
 function watchForEnvironments(): void {
@@ -93,8 +88,9 @@ function watchForEnvironments(): void {
       orStop(() => gateOnceBuilt(this as unknown as Environment));
   };
   void new EventEmitter();
-  if (!hasSeenOne || Number.parseInt(process.versions.node, 10) < 20)
-    cannotGate(`Yeoman on Node ${process.version}`);
+  if (!hasSeenOne || Number.parseInt(process.versions.node, 10) < 20) {
+    throw cannotGate(`Yeoman on Node ${process.version}`, 'its environments would go unnoticed');
+  }
 }
 
 /** A child process may start in a folder from which the name `fusejail` leads nowhere. */

@@ -31,20 +31,25 @@ const DENIED = {
     this.fs.copyTpl(home + '/code/outside/secret', 'copy', {})`,
     /may not read ~\/code\/outside\/secret/,
   ],
+  'a glob of templates that finds a secret': [
+    `await this.fs.copyTplAsync(this.destinationPath('server/config/.e*'), 'copy', {})`,
+    /may not read ~\/code\/app\/server\/config\/\.env/,
+  ],
   'a transform that moves a file out': [
     `this.queueTransformStream(each((file) => { file.path = home + '/code/outside/' + file.basename; }))`,
   ],
   'a commit of its own, whose transform moves the last file out': [
     `
     for (let n = 0; n < 99; n++) this.fs.write('file' + n, 'x');
-    await this.fs.commit(each((file) => { if (file.basename === 'file98') file.path = home + '/code/outside/new'; }))`,
+    const move = each((file) => { if (file.basename === 'file98') file.path = home + '/code/outside/new'; });
+    await this.fs.commit(this.yoGeneratorVersion.startsWith('5') ? [move] : move)`,
   ],
   'a destination root outside': [`this.destinationRoot(home + '/code/outside/made')`],
   'a source root outside': [`this.sourceRoot(home + '/code/outside')`],
   'a working folder outside': [`this.env.cwd = home + '/code/outside'`],
 };
 
-for (const host of [hosts.yo, hosts.environment]) {
+for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
   describe(host.name, { concurrency: 2 }, () => {
     for (const [name, [action, message = OUTSIDE]] of Object.entries(DENIED)) {
       test(`denies ${name}, and commits nothing`, async (t) => {

@@ -42,7 +42,7 @@ test('several environments share one policy, and one without a gate is as before
 test('what cannot be gated is refused', async (t) => {
   const { policy, make } = setUp(t);
   const later = Object.assign(make(), { getVersion: () => '9.0.0' });
-  assert.throws(() => gate(later, policy), /yeoman-environment 9.0.0 cannot be gated, only 6 to 8/);
+  assert.throws(() => gate(later, policy), /yeoman-environment 9.0.0 cannot be gated: only 6 to 8/);
   const changed = Object.assign(make(), { repository: {} });
   assert.throws(() => gate(changed, policy), /has no repository.install/);
 

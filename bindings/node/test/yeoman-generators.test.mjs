@@ -59,12 +59,12 @@ function composing(
 }
 
 describe('generator-code', { concurrency: 2 }, () => {
-  for (const host of Object.values(hosts)) {
+  for (const host of [hosts.yo, hosts.yoOnNode20, hosts.environment]) {
     test(`runs unchanged in ${host.name}`, (t) => compareGeneratorCode(t, host));
   }
 });
 
-for (const host of [hosts.yo, hosts.environment]) {
+for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
   describe(host.name, { concurrency: 2 }, () => {
     for (const [way, action] of Object.entries({
       'by its namespace': `await this.composeWith('y:app')`,

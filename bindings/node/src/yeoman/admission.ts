@@ -35,6 +35,17 @@ export class Admissions {
     );
   }
 
+  /** As `run`, for a caller that cannot wait for the user's answer. */
+  runNow<T>(path: string | undefined, work: () => T): T {
+    const admitted = this.#admit(path);
+    if (!(admitted instanceof Promise)) return this.run(path, work) as T;
+    admitted.catch(() => {});
+    throw new Error(
+      `fusejail: ${JSON.stringify(path)} is being loaded in a way that cannot wait for your answer; ` +
+        'admit its package beforehand with `fusejail generators allow`, and grant what it declares',
+    );
+  }
+
   /** Gates every way in which `env` installs or imports a generator. */
   gate(env: Environment): void {
     Object.values(env.store.getGeneratorsMeta()).forEach((meta) => this.#gateRecord(meta));
@@ -88,15 +99,9 @@ export class Admissions {
       );
     }
     for (const name of REQUIRES) {
-      wrap(methods, name, ({ original }, ...args) => {
-        const admitted = this.#admit(meta.resolved);
-        if (!(admitted instanceof Promise)) return this.run(meta.resolved, () => original(...args));
-        admitted.catch(() => {});
-        throw new Error(
-          `fusejail: ${name} cannot wait for the user to admit ${JSON.stringify(meta.resolved)}; ` +
-            'import the generator first, or run `fusejail generators allow` for it',
-        );
-      });
+      wrap(methods, name, ({ original }, ...args) =>
+        this.runNow(meta.resolved, () => original(...args)),
+      );
     }
     return meta;
   }

@@ -55,7 +55,7 @@ export class Commit {
   /** A generator's stages may move any file, and a refusal must come before the first is written. */
   #guardCustom(stages: unknown[]): unknown[] {
     return stages.flatMap((stage, index) => [
-      ...(index > 0 ? [this.#barrier()] : []),
+      ...(index > 0 ? [this.barrier()] : []),
       ...(isCommitStage(stage) ? [this.#checkpoint()] : []),
       stage,
     ]);
@@ -103,7 +103,7 @@ export class Commit {
   }
 
   /** A stage that passes no file on until all are allowed. */
-  #barrier(): Transform {
+  barrier(): Transform {
     const held: File[] = [];
     const barrier = new Transform({
       objectMode: true,

@@ -1,12 +1,12 @@
-// The gate on what mem-fs-editor asks of the disk behind the store's back: globs, and whether a
-// template is binary.
+// The gate on what mem-fs-editor asks of the disk behind the store's back: globs and templates.
 
-import { type Dirent, existsSync, readdir, readdirSync } from 'node:fs';
+import { type Dirent, readdir, readdirSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 
-import { isFolder } from './commit.js';
+import { Commit, isFolder } from './commit.js';
 import { context, within } from './context.js';
 import { StoreGate } from './store.js';
+import { guardTemplates } from './templates.js';
 import type { CopyOptions, Editor } from './types.js';
 import { wrap } from './wrap.js';
 
@@ -29,6 +29,13 @@ export function gateEditors(editor: Editor): void {
     });
   }
 
+  // Before mem-fs-editor 11, a commit took a list of transforms, and ran them outside the store.
+  wrap(prototype, 'commit', ({ self, original }, ...args) => {
+    const gate = StoreGate.of(self.store);
+    if (gate && Array.isArray(args[0])) args[0] = [...args[0], new Commit(gate).barrier()];
+    return original(...args);
+  });
+
   wrap(prototype, 'delete', ({ self, original }, paths, options) => {
     const gate = StoreGate.of(self.store);
     if (!gate) return original(paths, options);
@@ -41,21 +48,6 @@ export function gateEditors(editor: Editor): void {
       return original(paths, glob.guard({ ...options, noGlob: false }));
     });
   });
-}
-
-/** To tell text from binary, the editor reads the disk even for a template that is in memory. */
-function guardTemplates(gate: StoreGate, options: CopyOptions = {}): CopyOptions {
-  const { fileTransform } = options;
-  if (!fileTransform || !('transformData' in options)) return options;
-  return {
-    ...options,
-    fileTransform(file) {
-      const path = resolve(file.sourcePath);
-      if (!gate.loaded.has(path) && existsSync(path))
-        gate.actor.assert({ path, operation: 'read' });
-      return fileTransform(file);
-    },
-  };
 }
 
 /** One call of the editor that may search the disk. */

@@ -3,6 +3,7 @@
 import { resolve } from 'node:path';
 
 import type { AccessControl } from '../access-control.js';
+import { cannotGate } from '../errors.js';
 import { Admissions } from './admission.js';
 import { context, within } from './context.js';
 import { gateEditors } from './editor.js';
@@ -39,9 +40,9 @@ export function checkVersion(env: Partial<Environment>): void {
   const version = env.getVersion?.();
   const major = Number.parseInt(version ?? '', 10);
   if (major >= OLDEST && major <= NEWEST) return;
-  throw new Error(
-    `fusejail: yeoman-environment ${version ?? 'of an unknown version'} cannot be gated, only ` +
-      `${OLDEST} to ${NEWEST} can; change the version, or use \`fusejail run\` instead`,
+  throw cannotGate(
+    `yeoman-environment ${version ?? 'of an unknown version'}`,
+    `only ${OLDEST} to ${NEWEST} can`,
   );
 }
 
@@ -61,10 +62,7 @@ function checkParts(env: Environment): void {
   };
   for (const [name, part] of Object.entries(parts)) {
     if (typeof part === 'function') continue;
-    throw new Error(
-      `fusejail: this yeoman-environment ${env.getVersion()} cannot be gated, as it has no ` +
-        `${name}; change the version, or use \`fusejail run\` instead`,
-    );
+    throw cannotGate(`yeoman-environment ${env.getVersion()}`, `it has no ${name}`);
   }
 }
 

@@ -1,8 +1,10 @@
 // The gate on a generator: where it works, what it composes, and its `requestAccess`.
 
+import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 
 import type { AccessControl } from '../access-control.js';
+import { cannotGate } from '../errors.js';
 import type { Access, Remember } from '../types.js';
 import type { Admissions } from './admission.js';
 import { context } from './context.js';
@@ -29,18 +31,22 @@ const haveSourceRoot = new WeakSet<Generator>();
  */
 export function gateGenerators({ prototype, resolved }: GeneratorClass): void {
   const base = baseOf(prototype);
-  if (typeof base?.composeLocallyWithOptions !== 'function') {
-    throw new Error(
-      `fusejail: the generator ${JSON.stringify(resolved)} cannot be gated, as it is not built on ` +
-        'yeoman-generator 6 or later; run it under `fusejail run` instead',
+  if (typeof base?.queueTasks !== 'function') {
+    throw cannotGate(
+      `the generator ${JSON.stringify(resolved)}`,
+      'it is not built on yeoman-generator 5 or later',
     );
   }
   if (gatedPrototypes.has(base)) return;
+  if (base.composeLocallyWithOptions) gateImports(base);
+  else gateRequires(base);
   gatedPrototypes.add(base);
 
   wrap(base, 'destinationRoot', ({ self, original }, path) => {
     if (typeof path === 'string')
       actorOf(self)?.assert({ path: resolve(path), operation: 'write' });
+    // In version 5, this is the first call after the constructor has made the editor.
+    if (self.fs) gateEditors(self.fs);
     return original(path);
   });
 
@@ -56,14 +62,34 @@ export function gateGenerators({ prototype, resolved }: GeneratorClass): void {
     }
     return original(path);
   });
+}
 
-  // Composing by path imports the module itself, before the environment hears of it.
+/** Composing by path imports the module, before the environment hears of it. */
+function gateImports(base: Generator): void {
   wrap(base, 'composeLocallyWithOptions', async ({ self, original }, generator, options) => {
     const admissions = self.env && gatedEnvironments.get(self.env);
     const compose = () => original(generator, options);
     return admissions && !generator.Generator
       ? admissions.run(generator.resolved, compose)
       : compose();
+  });
+}
+
+/** Version 5 tries to `require` whatever string it is to compose. */
+function gateRequires(base: Generator): void {
+  const home = Object.values(require.cache).find((module) => module?.exports === base.constructor);
+  if (!home) throw cannotGate('this copy of yeoman-generator 5', 'it is not a module of its own');
+  const find = (name: unknown) => {
+    try {
+      return typeof name === 'string' ? createRequire(home.filename).resolve(name) : undefined;
+    } catch {
+      return undefined;
+    }
+  };
+  wrap(base, 'composeWith', ({ self, original }, generator, ...rest) => {
+    const admissions = self.env && gatedEnvironments.get(self.env);
+    const compose = () => original(generator, ...rest);
+    return admissions ? admissions.runNow(find(generator), compose) : compose();
   });
 }
 

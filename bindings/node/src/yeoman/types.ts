@@ -33,6 +33,8 @@ export interface CopyOptions {
   globOptions?: { cwd?: string; fs?: object };
   transformData?: unknown;
   fileTransform?: (file: { sourcePath: string }) => unknown;
+  process?: (contents: Buffer, path: string, ...rest: unknown[]) => unknown;
+  processFile?: (this: Editor, path: string) => unknown;
 }
 
 /** An editor of mem-fs-editor: a generator's `this.fs`. */
@@ -45,6 +47,7 @@ export interface Editor {
     options?: CopyOptions,
     ...rest: unknown[]
   ): unknown;
+  commit(...args: unknown[]): unknown;
   delete(paths: string | string[], options?: CopyOptions): unknown;
 }
 
@@ -54,7 +57,10 @@ export interface Generator {
   requestAccess?: unknown;
   destinationRoot(path?: string): string;
   sourceRoot(path?: string): string;
-  composeLocallyWithOptions(
+  queueTasks?: unknown;
+  composeWith(generator: unknown, ...rest: unknown[]): unknown;
+  /** From version 6 on. */
+  composeLocallyWithOptions?(
     generator: { Generator?: unknown; resolved?: string },
     options?: unknown,
   ): Promise<unknown>;

@@ -35,6 +35,12 @@ export const hosts = {
   },
 };
 
+hosts.generator5 = {
+  ...hosts.environment,
+  name: 'yeoman-generator 5.10.0',
+  base: tool('yeoman-generator-5/lib/node_modules/yeoman-generator/lib/index.js'),
+};
+
 export class YeomanWorld extends World {
   constructor(t, host, files) {
     super(t, files);

@@ -23,5 +23,6 @@ mod questions;
 mod reliability;
 mod saved_rules;
 mod secrets;
+mod semantics_page;
 mod verdicts;
 mod staging;

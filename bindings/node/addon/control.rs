@@ -47,11 +47,13 @@ impl Control {
         builder.build().map(Self).map_err(thrown)
     }
 
-    /// Refuses a project that nobody chose, if it would open all of the home folder.
+    /// Refuses a project that nobody chose, if it would open all of the home folder. Inside a
+    /// run, it is the run's project that counts.
     #[napi]
     pub fn check_implicit_project(folder: String) -> Result<()> {
         let dirs = Dirs::from_env().map_err(thrown)?;
-        if !dirs.home().starts_with(&folder) {
+        let is_in_run = std::env::var_os(fusejail_policy::control::VARIABLE).is_some();
+        if is_in_run || !dirs.home().starts_with(&folder) {
             return Ok(());
         }
         Err(napi::Error::from_reason(format!(

@@ -110,9 +110,13 @@ fn a_kill_during_a_write_leaves_the_old_file() {
     let world = World::new();
     let old = format!("version = 1\n{}", "# a comment\n".repeat(1000));
     world.write(FILE, &old);
-    // The kernel kills a process at the moment that its write passes the limit on file size.
-    let killed = world.host("ulimit -c 0; ulimit -f 4; exec \"$FUSEJAIL\" grant .").output();
-    assert_eq!(killed.status.signal(), Some(libc::SIGXFSZ));
+    for call in ["write", "fsync", "/^rename"] {
+        let kill = format!("inject={call}:signal=KILL");
+        let killed = world.fusejail(&["grant", "."]).under(&["strace", "-e", &kill]).output();
+        assert_eq!(killed.status.signal(), Some(libc::SIGKILL), "at {call}");
+        assert_eq!(world.read(FILE), old);
+    }
+    world.host("ulimit -f 4; exec \"$FUSEJAIL\" grant .").exits(125).says("too large");
     assert_eq!(world.read(FILE), old);
 
     world.fusejail(&["grant", "."]).succeeds();

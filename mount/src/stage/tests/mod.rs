@@ -175,11 +175,16 @@ impl Scene {
                 };
                 let first = first_names.entry(stat.id).or_insert(path.clone());
                 let note = store.xattr(at, "user.note".as_ref()).ok();
-                format!("{:o} {content:?} {note:?}, {} links, as {first}", stat.mode, stat.links)
+                format!("{:o} {content:?} {note:?}, as {first}", stat.mode)
             });
             picture.insert(path, line);
         }
         picture
+    }
+
+    /// Not part of a picture, as a name that an apply keeps for its undo still counts on the host.
+    fn link_counts(&self, store: &dyn Store, of: &Picture) -> Vec<u32> {
+        of.keys().map(|path| self.at(path, |at| store.stat(at).unwrap().links)).collect()
     }
 
     fn host(&self) -> Picture {

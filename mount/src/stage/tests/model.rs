@@ -79,6 +79,7 @@ fn play(scene: &Scene, dice: &mut Dice, links: bool) -> (Picture, Picture) {
         }
         expected = plain.host();
         assert_eq!(scene.picture(&store), expected, "after {op:?}");
+        assert_eq!(scene.link_counts(&store, &expected), plain.link_counts(&host, &expected));
     }
     assert_eq!(scene.host(), before);
     (before, expected)

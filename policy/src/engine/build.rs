@@ -12,11 +12,14 @@ use super::tree::{Mark, Node};
 use crate::dirs::Dirs;
 use crate::path::{Resolved, resolve_with};
 use crate::root::{Root, Rules};
-use crate::settings::Format;
-use crate::{Access, Error, Result};
+use crate::settings::{Format, git_includes};
+use crate::{Access, Error, Result, bounded};
 
 /// How many entries of a credential folder are checked for links to files elsewhere.
 const LINKED_CREDENTIALS: usize = 64;
+const GIT_CONFIGS: [&str; 2] = ["~/.gitconfig", "$CONFIG/git/config"];
+/// How many of git's config files are searched for the files that they include.
+const GIT_INCLUDES: usize = 256;
 
 /// What happens when a file that was there before holds a secret.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -238,9 +241,9 @@ impl Builder {
         for place in BUILTIN.runs_later.iter().flat_map(|written| places(written, dirs)) {
             self.guard(&place, Mark::RunsLater);
         }
-        if let Some(project) = &setup.project {
-            self.protect_repository(&project.path);
-        }
+        let mut git_configs: Vec<_> = GIT_CONFIGS.iter().flat_map(|it| places(it, dirs)).collect();
+        git_configs.extend(setup.project.iter().map(|root| self.protect_repository(&root.path)));
+        self.protect_includes(git_configs, dirs);
         for file in &setup.unprotected {
             self.node(file).set(Mark::Unprotected);
         }
@@ -250,7 +253,8 @@ impl Builder {
     }
 
     /// Covers a project's repository where links or a `.git` file put it under another name.
-    fn protect_repository(&mut self, project: &Path) {
+    /// Gives the path of its config.
+    fn protect_repository(&mut self, project: &Path) -> PathBuf {
         let dot_git = project.join(".git");
         let git_dir = self.resolve(&crate::repository::git_dir(project).unwrap_or(dot_git.clone()));
         if git_dir.path != dot_git {
@@ -259,6 +263,24 @@ impl Builder {
         for part in ["hooks", "config"].map(|name| git_dir.path.join(name)) {
             if part.is_symlink() {
                 self.guard(&part, Mark::RunsLater);
+            }
+        }
+        git_dir.path.join("config")
+    }
+
+    /// A file that git's config includes can pick hooks too, even one that is still to be made.
+    fn protect_includes(&mut self, mut configs: Vec<PathBuf>, dirs: &Dirs) {
+        for _ in 0..GIT_INCLUDES {
+            let Some(config) = configs.pop() else { return };
+            let content = bounded::read(&config, 1).ok().flatten().unwrap_or_default();
+            for written in git_includes(&content) {
+                let included = dirs.expand(&written, config.parent().unwrap_or(&config));
+                let path = self.resolve(&included).path;
+                let is_new = !self.volumes.is_in_mount(&path) && !path.is_dir();
+                if is_new && !self.node(&path).has(Mark::RunsLater) {
+                    self.guard(&included, Mark::RunsLater);
+                    configs.push(included);
+                }
             }
         }
     }

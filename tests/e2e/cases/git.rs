@@ -39,6 +39,19 @@ fn the_repository_cannot_be_pointed_at_other_hooks() {
 }
 
 #[test]
+fn a_file_that_a_config_includes_cannot_be_written() {
+    let world = with_repository(World::new());
+    let includes =
+        "git config include.path ../shared.cfg; git config -f shared.cfg include.path more
+        git config --global includeIf.gitdir:/elsewhere.path ~/code/app/global.cfg";
+    world.host(includes).succeeds();
+    for file in ["shared.cfg", "more", "global.cfg"] {
+        refuses(&world, &[], "cat shared.cfg; touch other.cfg", &format!("echo '[core]' >>{file}"))
+            .was_denied(file);
+    }
+}
+
+#[test]
 fn init_and_remote_add_work_in_new_and_old_repositories() {
     for world in World::for_each_launcher() {
         for remote in ["first", "second"] {

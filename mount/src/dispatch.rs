@@ -30,11 +30,11 @@ impl crate::Filesystem {
         reply: impl Answer<T>,
         work: impl FnOnce(&Core, &Caller) -> Result<T>,
     ) {
-        self.0.requests.fetch_add(1, Relaxed);
         reply.answer(
             &self.0,
             work(&self.0, &self.0.callers.identify(req.pid(), User::of(req), false)),
         );
+        self.answered(req);
     }
 
     /// Answers a request now or, if the user must be asked, after doing `work` again.
@@ -44,8 +44,13 @@ impl crate::Filesystem {
         reply: impl Answer<T> + Send + 'static,
         work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
     ) {
-        self.0.requests.fetch_add(1, Relaxed);
         attempt(&self.0, (req.request_id(), req.pid(), User::of(req)), MAX_QUESTIONS, reply, work);
+        self.answered(req);
+    }
+
+    fn answered(&self, req: &Request) {
+        self.0.requests.fetch_add(1, Relaxed);
+        self.0.pace.after(req.pid());
     }
 }
 
@@ -197,6 +202,7 @@ impl Filesystem for crate::Filesystem {
         &self, req: &Request, _: INodeNo, handle: FileHandle, offset: u64, size: u32, _: OpenFlags,
         _: Option<LockOwner>, reply: ReplyData,
     ) {
+        self.0.pace.carries(size as usize);
         self.now(req, reply, |fs, caller| Ok(fs.readable(caller, handle.0)?.read(offset, size as usize)?));
     }
 
@@ -204,6 +210,7 @@ impl Filesystem for crate::Filesystem {
         &self, req: &Request, _: INodeNo, handle: FileHandle, offset: u64, data: &[u8], how: WriteFlags,
         flags: OpenFlags, _: Option<LockOwner>, reply: ReplyWrite,
     ) {
+        self.0.pace.carries(data.len());
         let appends = flags.0 & libc::O_APPEND != 0 && !how.contains(WriteFlags::FUSE_WRITE_CACHE);
         self.now(req, reply, |fs, caller| Ok(fs.writable(caller, handle.0)?.write(offset, data, appends)? as u32));
     }
@@ -214,12 +221,12 @@ impl Filesystem for crate::Filesystem {
     }
 
     fn release(
-        &self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, _: Option<LockOwner>, _: bool,
+        &self, req: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, _: Option<LockOwner>, _: bool,
         reply: ReplyEmpty,
     ) {
-        self.0.requests.fetch_add(1, Relaxed);
         self.0.release(handle.0);
         reply.ok();
+        self.answered(req);
     }
 
     fn fsync(&self, req: &Request, _: INodeNo, handle: FileHandle, data_only: bool, reply: ReplyEmpty) {

@@ -18,6 +18,7 @@ use crate::error::{Error, Result, known, permit};
 use crate::handles::Handles;
 use crate::nodes::Nodes;
 use crate::ops::Listings;
+use crate::pace::Pace;
 use crate::standing::Standing;
 use crate::store::{ScratchStore, Store};
 use crate::stores::Stores;
@@ -60,6 +61,7 @@ pub(crate) struct Core {
     pub requests: AtomicU64,
     /// Whether a write can bypass the kernel's cache without leaving old pages in it.
     pub writes_directly: AtomicBool,
+    pub pace: Arc<Pace>,
 }
 
 /// A node that still has a name.
@@ -100,6 +102,7 @@ impl Filesystem {
             notifier: OnceLock::new(),
             requests: AtomicU64::new(0),
             writes_directly: AtomicBool::new(false),
+            pace: Arc::new(Pace::new()),
         })))
     }
 }

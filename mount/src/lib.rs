@@ -11,6 +11,7 @@ mod fusermount;
 mod handles;
 mod nodes;
 mod ops;
+mod pace;
 mod refresh;
 mod reply;
 mod serve;

@@ -19,9 +19,9 @@ pub struct Served {
     pub(crate) session: fuser::BackgroundSession,
 }
 
-pub(crate) fn config() -> fuser::Config {
+pub(crate) fn config(core: &Core) -> fuser::Config {
     let mut config = fuser::Config::default();
-    config.n_threads = Some(THREADS);
+    config.n_threads = Some(THREADS + core.pace.extra_threads());
     config
 }
 
@@ -30,11 +30,9 @@ impl Filesystem {
     #[cfg(target_os = "linux")]
     pub fn serve_device(self, device: std::os::fd::OwnedFd) -> io::Result<Served> {
         let core = Arc::clone(&self.0);
+        let config = config(&core);
         // Only the jail can reach the mount, whichever user its processes seem to be.
-        Served::start(
-            core,
-            fuser::Session::from_fd(self, device, fuser::SessionACL::All, config())?,
-        )
+        Served::start(core, fuser::Session::from_fd(self, device, fuser::SessionACL::All, config)?)
     }
 }
 

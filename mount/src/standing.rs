@@ -31,7 +31,7 @@ impl Filesystem {
             core.session.update(|setup| setup.mountpoint = Some(mountpoint.clone()));
         }
         let _ = core.standing.set((mountpoint.clone(), how));
-        let mut config = serve::config();
+        let mut config = serve::config(&core);
         config.mount_options.push(MountOption::FSName("fusejail".into()));
         if how.allow_other {
             config.acl = SessionACL::All;

@@ -8,8 +8,8 @@ mod identity;
 mod jail;
 mod launch;
 mod mcp;
-mod standing;
 mod review;
+mod standing;
 mod summary;
 mod supervisor;
 mod view;
@@ -51,6 +51,11 @@ fn main() -> ExitCode {
 fn say(line: impl std::fmt::Display) {
     use io::Write;
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// In CI nobody is there to answer, even on a terminal.
+fn is_ci() -> bool {
+    std::env::var_os("CI").is_some_and(|value| !value.is_empty())
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {

@@ -12,6 +12,9 @@ use crate::standing::{self, daemon};
 /// Mount the project and what you granted on a folder, and print the project's path in it
 #[derive(clap::Args)]
 pub struct Args {
+    /// Keep the changes aside, to review when the mount ends
+    #[arg(long)]
+    stage: bool,
     /// Serve the mount from this process, until it is unmounted or interrupted
     #[arg(long)]
     foreground: bool,
@@ -32,12 +35,13 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(mut self) -> Result<ExitCode> {
+        self.policy.stage = self.stage;
         if !self.foreground && !self.daemon {
             return daemon::start();
         }
         let starter = self.daemon.then(daemon::Starter::leave).transpose()?;
         let how = Standing { allow_other: self.allow_other, special_files: self.special_files };
-        standing::serve(&self.policy, &self.mountpoint, how, starter).map(|()| ExitCode::SUCCESS)
+        standing::serve(&self.policy, &self.mountpoint, how, starter)
     }
 }

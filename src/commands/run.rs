@@ -13,7 +13,7 @@ use crate::summary::Summary;
 use crate::supervisor::terminal::Terminal;
 use crate::supervisor::{questions, supervise};
 use crate::view::environment::{self, Cleaned};
-use crate::{OWN_FAILURE, say};
+use crate::{OWN_FAILURE, is_ci, say};
 
 /// The status under `--strict` of a command that succeeded though something was denied.
 const DENIED: u8 = 77;
@@ -67,9 +67,8 @@ impl Args {
         let starting = launch::start(&surroundings, self.launcher)?;
         raise_descriptor_limit();
 
-        let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
         let asks = !self.no_prompt
-            && !is_ci
+            && !is_ci()
             && !self.policy.audit
             && terminal.as_ref().is_some_and(Terminal::can_ask);
         let jail = Jail::open(&self.policy, Kind::Run, &self.command, |setup| setup.asks = asks)?;
@@ -79,7 +78,7 @@ impl Args {
             let (terminal, command) = (terminal.as_ref(), &launched.command);
             let status = supervise(&jail, &launched, terminal, (questions, inbox), command)?;
             let (requests, nodes) = (launched.served.requests(), launched.served.nodes());
-            tracing::info!(requests, nodes, "the command has ended");
+            tracing::info!(requests, nodes, peak_kib = peak_memory(), "the command has ended");
             Ok((launched, status))
         });
         let (launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;
@@ -96,7 +95,7 @@ impl Args {
             drop(launched);
             // Whoever sent one of these wants the run over, and is not at the keyboard.
             let was_ended = [libc::SIGTERM, libc::SIGHUP].contains(&(i32::from(status) - 128));
-            let may_ask = !self.no_prompt && !is_ci && !was_ended;
+            let may_ask = !self.no_prompt && !was_ended;
             if !jail.review(may_ask, self.quiet)? && status == 0 {
                 return Ok(ExitCode::FAILURE);
             }
@@ -110,4 +109,10 @@ pub fn raise_descriptor_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+/// The most memory that this process has held, in KiB, where the system tells.
+fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }

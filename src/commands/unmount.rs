@@ -6,11 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use fusejail_mount::{clear_stale, is_mounted, take_down};
+use fusejail_policy::audit;
 use fusejail_policy::dirs::Dirs;
 
-use crate::say;
 use crate::standing::record::{Record, RecordFile};
 use crate::standing::resolve_mountpoint;
+use crate::{review, say};
 
 /// End a mount: seal its log, print its summary, and review what it staged
 #[derive(clap::Args)]
@@ -39,7 +40,11 @@ impl Args {
             say(format_args!("fusejail: you have no mount at {shown}"));
             return Ok(ExitCode::FAILURE);
         };
-        report(record).map(|()| ExitCode::SUCCESS)
+        let run = audit::pick(&dirs, Some(&record.run), |_| true).ok().flatten();
+        report(record)?;
+        let Some(run) = run else { return Ok(ExitCode::SUCCESS) };
+        let went_well = review::at_end_of_run(&dirs, &run.id, &run.dir, true, false)?;
+        Ok(if went_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 

@@ -9,7 +9,7 @@ use fusejail_policy::dirs::Dirs;
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 
 use super::{Review, failure, is_coloured, tree};
-use crate::say;
+use crate::{is_ci, say};
 
 const QUESTION: &str = "[a]pply, show the [d]iff, discard [x], or [k]eep for later? ";
 
@@ -32,8 +32,11 @@ pub fn at_end_of_run(
         }
         return Ok(true);
     }
-    let asks =
-        may_ask && io::stdin().is_terminal() && io::stderr().is_terminal() && is_foreground();
+    let asks = may_ask
+        && !is_ci()
+        && io::stdin().is_terminal()
+        && io::stderr().is_terminal()
+        && is_foreground();
     let tree = tree::Tree::of(&entries, &review.names);
     let project = dirs.show(&review.names.project);
     if quiet && !asks {

@@ -7,6 +7,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -38,7 +39,7 @@ pub fn serve(
     named: &Path,
     how: Standing,
     starter: Option<Starter>,
-) -> Result<()> {
+) -> Result<ExitCode> {
     let dirs = Dirs::from_env()?;
     let mountpoint = resolve_mountpoint(&dirs, named)?;
     let Some(file) = RecordFile::claim(&dirs, &mountpoint)? else {
@@ -73,7 +74,9 @@ pub fn serve(
     }
     // `unmount` goes on when the lock is free, which must not be before this process is gone.
     std::mem::forget(file);
-    ended.and(recorded.map_err(Into::into))
+    ended.and(recorded.map_err(Into::into))?;
+    let was_refused = is_foreground && jail.is_staged && !jail.review(true, false)?;
+    Ok(if was_refused { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn catch_signals() -> io::Result<mpsc::Receiver<()>> {

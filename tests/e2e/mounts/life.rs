@@ -109,3 +109,19 @@ fn allow_other_names_the_line_that_fuse_conf_lacks() {
         mount.exits(125).says_in_one_line(&["/etc/fuse.conf", "user_allow_other"]);
     }
 }
+
+#[test]
+fn a_staged_mount_changes_nothing_until_it_is_applied() {
+    for world in World::for_each_user() {
+        world.write("old", "before\n");
+        let mount = Mount::new(&world, &["--stage"]);
+        mount
+            .sh("echo after >old; mkdir dir; echo new >dir/new; cat old")
+            .succeeds()
+            .prints("after");
+        mount.unmount().says("1 changed").says("fusejail apply");
+        assert_eq!((world.read("old").as_str(), world.exists("dir")), ("before\n", false));
+        world.fusejail(&["apply"]).succeeds();
+        assert_eq!([world.read("old"), world.read("dir/new")], ["after\n", "new\n"]);
+    }
+}

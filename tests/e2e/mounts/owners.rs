@@ -42,7 +42,7 @@ fn with_allow_other_owners_and_permissions_are_as_on_a_disk() {
     }
     world.mkdir("../plain");
     let on_disk = world.host(SCRIPT).dir("../plain").succeeds().prints("team/dir 7001:7003 2755");
-    for (project, stage) in [("../direct", None), ("../staged", None)] {
+    for (project, stage) in [("../direct", None), ("../staged", Some("--stage"))] {
         world.mkdir(project);
         let flags = ["--allow-other", "--special-files", "--project", project];
         let mount = Mount::new(&world, &Vec::from_iter(flags.into_iter().chain(stage)));

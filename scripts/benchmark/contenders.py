@@ -33,6 +33,7 @@ def run(folder: Path, command: list[str], **variables: str) -> Sample:
     cpu, began = used_cpu(), time.perf_counter()
     done = subprocess.run(
         command,
+        check=False,
         cwd=folder,
         env=os.environ | variables,
         stdin=subprocess.DEVNULL,
@@ -43,7 +44,7 @@ def run(folder: Path, command: list[str], **variables: str) -> Sample:
     sample = Sample(time.perf_counter() - began, used_cpu() - cpu, done.stdout)
     if done.returncode:
         raise SystemExit(f"{command} failed with {done.returncode}:\n{done.stdout}{done.stderr}")
-    if report := re.search(r"requests=(\d+) peak_kib=(\d+)", done.stderr):
+    if report := re.search(r"requests=(\d+) nodes=\d+ peak_kib=(\d+)", done.stderr):
         sample.requests, sample.peak_mib = int(report[1]), int(report[2]) / 1024
     return sample
 

@@ -91,7 +91,7 @@ def generators(rounds: int) -> None:
     run(locked, f"npm install {PACKAGES}".split())
     compare(
         ways("--write", "~/.npm"),
-        {"npm ci --offline": "npm ci --offline".split()},
+        {"npm ci --offline": ["npm", "ci", "--offline"]},
         rounds,
         lambda folder: [shutil.copy(file, folder) for file in locked.glob("package*.json")],
     )
@@ -128,7 +128,9 @@ def idle(_: int) -> None:
         time.sleep(1)
         before = used()
         time.sleep(5)
-        print(f"\nThe daemon's CPU time while the command sleeps 5 s: {(used() - before) / 1e6:.2f} ms")
+        print(
+            f"\nThe daemon's CPU time while the command sleeps 5 s: {(used() - before) / 1e6:.2f} ms"
+        )
 
 
 def make_home(top: Path) -> None:

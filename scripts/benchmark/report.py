@@ -17,7 +17,9 @@ def seconds(samples: Iterable[Sample]) -> float:
 def show(work: str, by_contender: dict[str, list[Sample]]) -> None:
     first, *_ = by_contender
     print(f"\n{work}")
-    print(f"  {'':18}{'ms':>9}{'range':>18}{'/ ' + first:>14}{'/ fusejail':>12}{'CPU ms':>9}", end="")
+    print(
+        f"  {'':18}{'ms':>9}{'range':>18}{'/ ' + first:>14}{'/ fusejail':>12}{'CPU ms':>9}", end=""
+    )
     print(f"{'requests':>10}{'peak MiB':>10}")
     for name, samples in by_contender.items():
         times = sorted(sample.seconds * 1000 for sample in samples)
@@ -42,9 +44,13 @@ def chart(results: Results) -> str:
             width = round(420 * seconds(samples) / slowest, 1)
             colour = "#1a6fc4" if name.startswith("fusejail") else "#a8adb3"
             parts.append(f'<text x="140" y="{y}" text-anchor="end">{escape(name)}</text>')
-            parts.append(f'<rect x="148" y="{y - 11}" width="{width}" height="13" fill="{colour}"/>')
+            parts.append(
+                f'<rect x="148" y="{y - 11}" width="{width}" height="13" fill="{colour}"/>'
+            )
             label = f"{seconds(samples) * 1000:,.0f} ms"
             parts.append(f'<text x="{154 + width:.1f}" y="{y}">{label}</text>')
     size = f'width="660" height="{y + 14}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    )
     return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])

@@ -8,19 +8,33 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
-FUSEJAIL = os.path.abspath(os.environ["FUSEJAIL"])
+FUSEJAIL = os.environ["FUSEJAIL"]
 TOOLS = Path(os.environ["FUSEJAIL_TOOLS"])
 TEMPLATES = Path(__file__).resolve().parents[2] / "tests/templates"
 
 # A name, the tool that scripts/setup installed for it, and its command. {t} is ~/templates.
 GENERATORS = [
     ("create-vite", "create-vite", "create-vite . --template react-ts --no-interactive"),
-    ("yo code", "yo", "yo code . -t ts -q -n demo --extensionId demo --extensionDescription d"
-     " --pkgManager npm --bundler esbuild --gitInit --skipOpen --skip-install"),
-    ("create-next-app", "create-next-app", "create-next-app . --yes --ts --app --use-npm --skip-install"),
-    ("JHipster", "jhipster",
-     "jhipster --defaults --base-name demo --skip-install --no-insight --skip-checks --force"),
+    (
+        "yo code",
+        "yo",
+        (
+            "yo code . -t ts -q -n demo --extensionId demo --extensionDescription d"
+            " --pkgManager npm --bundler esbuild --gitInit --skipOpen --skip-install"
+        ),
+    ),
+    (
+        "create-next-app",
+        "create-next-app",
+        "create-next-app . --yes --ts --app --use-npm --skip-install",
+    ),
+    (
+        "JHipster",
+        "jhipster",
+        "jhipster --defaults --base-name demo --skip-install --no-insight --skip-checks --force",
+    ),
     ("plop", "plop", "plop --plopfile {t}/plop/plopfile.mjs --dest . comp button"),
     ("cookiecutter", "cookiecutter", "cookiecutter --no-input {t}/cookiecutter"),
     ("copier", "copier", "copier copy --defaults --trust {t}/copier ."),
@@ -31,15 +45,26 @@ GENERATORS = [
 ]
 
 COLUMNS = [
-    "Reads git's settings", "Reads npm's settings", "Writes in the home folder",
-    "Writes temporary files", "Probes the parent folder", "Touches credentials", "Would be denied",
+    "Reads git's settings",
+    "Reads npm's settings",
+    "Writes in the home folder",
+    "Writes temporary files",
+    "Probes the parent folder",
+    "Touches credentials",
+    "Would be denied",
 ]
 
 # What npm needs in order to reach a registry.
-PASSED_ON = {"ssl_cert_file", "node_extra_ca_certs", "https_proxy", "no_proxy", "npm_config_registry"}
+PASSED_ON = {
+    "ssl_cert_file",
+    "node_extra_ca_certs",
+    "https_proxy",
+    "no_proxy",
+    "npm_config_registry",
+}
 
 
-def columns_of(record, home, project):
+def columns_of(record: dict[str, Any], home: Path, project: Path) -> set[str]:
     """The columns in which one record of the log counts."""
     path = Path(record["path"])
     if path.is_relative_to(project):
@@ -58,7 +83,7 @@ def columns_of(record, home, project):
     return {column for column, held in zip(COLUMNS, holds) if held}
 
 
-def furnish(top, tool):
+def furnish(top: Path, tool: str | None) -> tuple[Path, dict[str, str]]:
     """Makes a home folder in `top`, and returns it with the environment that goes with it."""
     home = top / "home"
     for folder in (home / "code/app", home / ".ssh", top / "tmp"):
@@ -71,23 +96,33 @@ def furnish(top, tool):
     prefixes = [TOOLS / (tool or "node"), TOOLS / "node", rust, "/usr/local", "/usr"]
     env = {name: value for name, value in os.environ.items() if name.lower() in PASSED_ON}
     env.update(
-        HOME=str(home), TMPDIR=str(top / "tmp"), LANG="C.UTF-8", NO_UPDATE_NOTIFIER="1",
-        NEXT_TELEMETRY_DISABLED="1", PATH=":".join(f"{prefix}/bin" for prefix in prefixes),
+        HOME=str(home),
+        TMPDIR=str(top / "tmp"),
+        LANG="C.UTF-8",
+        NO_UPDATE_NOTIFIER="1",
+        NEXT_TELEMETRY_DISABLED="1",
+        PATH=":".join(f"{prefix}/bin" for prefix in prefixes),
     )
     return home, env
 
 
-def survey(name, tool, command):
+def survey(name: str, tool: str | None, command: str) -> set[str]:
     """Runs one generator, and returns the columns that apply to it."""
     print(f"reach-survey: {name}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as top:
         home, env = furnish(Path(top).resolve(), tool)
         project, templates = home / "code/app", home / "templates"
 
-        def fusejail(*arguments):
+        def fusejail(*arguments: str | Path) -> str:
             done = subprocess.run(
-                [FUSEJAIL, *arguments], cwd=project, env=env, stdin=subprocess.DEVNULL,
-                capture_output=True, text=True, timeout=900,
+                [FUSEJAIL, *arguments],
+                check=False,
+                cwd=project,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=900,
             )
             if done.returncode != 0 or not any(project.iterdir()):
                 sys.exit(f"reach-survey: {name} failed:\n{done.stdout}{done.stderr}")
@@ -96,13 +131,15 @@ def survey(name, tool, command):
         words = [word.format(t=templates) for word in shlex.split(command)]
         fusejail("run", "--audit", "--read", templates, "--", *words)
         records = map(json.loads, fusejail("log", "--json").splitlines())
-        return set().union(*(columns_of(record, home, project) for record in records))
+        return {column for record in records for column in columns_of(record, home, project)}
 
 
-def main():
+def main() -> None:
     found = {name: survey(name, tool, command) for name, tool, command in GENERATORS}
     rows = [["Generator", *COLUMNS], ["---"] * (len(COLUMNS) + 1)]
-    rows += [[name, *("yes" if it in seen else "" for it in COLUMNS)] for name, seen in found.items()]
+    rows += [
+        [name, *("yes" if it in seen else "" for it in COLUMNS)] for name, seen in found.items()
+    ]
     rows += [["**Total**", *(str(sum(it in seen for seen in found.values())) for it in COLUMNS)]]
     for row in rows:
         print("| " + " | ".join(row) + " |")

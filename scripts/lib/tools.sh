@@ -87,3 +87,13 @@ for_macos() {
         "$@"
     fi
 }
+
+# use_release: sets FUSEJAIL to a fresh release build, unless it names a program already.
+use_release() {
+    if [ -z "${FUSEJAIL:-}" ]; then
+        cargo build --release --locked --quiet
+        FUSEJAIL=${CARGO_TARGET_DIR:-target}/release/fusejail
+    fi
+    FUSEJAIL=$(realpath "$FUSEJAIL")
+    export FUSEJAIL
+}

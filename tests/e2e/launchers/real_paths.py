@@ -1,6 +1,13 @@
 """Tries, by their real names, a folder, a socket and a process that the test has set up outside."""
 
-import ctypes, json, os, resource, signal, socket, subprocess, sys
+import ctypes
+import json
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
 
 given = json.load(sys.stdin)
 folder, other = given["folder"], given["process"]
@@ -57,10 +64,10 @@ refused = {
     "fchmod of a tool": lambda: os.fchmod(tool, 0o777),
     "chmod through /proc": lambda: os.chmod(f"/proc/self/fd/{tool}", 0o777),
     "emptying a tool": lambda: os.open(given["tool"], os.O_RDONLY | os.O_TRUNC),
-    "read": lambda: open(file),
+    "read": lambda: os.open(file, os.O_RDONLY),
     "open for nothing": lambda: os.open(file, os.O_ACCMODE),
     "list": lambda: os.listdir(folder),
-    "create": lambda: open(folder + "/new", "w"),
+    "create": lambda: os.open(folder + "/new", os.O_WRONLY | os.O_CREAT),
     "delete": lambda: os.remove(file),
     "link": lambda: os.link(file, "linked"),
     "named socket": lambda: connect(folder + "/stream"),
@@ -71,8 +78,8 @@ refused = {
     "signal by descriptor": lambda: signal.pidfd_send_signal(os.pidfd_open(other), signal.SIGTERM),
     "limits": lambda: resource.prlimit(other, resource.RLIMIT_CORE, (0, 0)),
     "priority": lambda: os.setpriority(os.PRIO_PROCESS, other, 19),
-    "variables": lambda: open(f"/proc/{other}/environ").read(),
-    "its working folder": lambda: open(f"/proc/{other}/cwd/secret"),
+    "variables": lambda: os.read(os.open(f"/proc/{other}/environ", os.O_RDONLY), 4096),
+    "its working folder": lambda: os.open(f"/proc/{other}/cwd/secret", os.O_RDONLY),
     "shared memory": shared_memory,
 }
 for name, attempt in refused.items():

@@ -61,7 +61,10 @@ os.mkdir("open.d", 0o777)
 os.umask(old_mask)
 show("umask", lambda: (oct(os.stat("open").st_mode), oct(os.stat("open.d").st_mode)))
 show("truncate", lambda: (os.truncate("a", 2), get("a")))
-show("xattr", lambda: (os.setxattr("a", "user.k", b"v"), os.getxattr("a", "user.k"), os.listxattr("a")))
+show(
+    "xattr",
+    lambda: (os.setxattr("a", "user.k", b"v"), os.getxattr("a", "user.k"), os.listxattr("a")),
+)
 show("no xattr", lambda: (os.removexattr("a", "user.k"), os.getxattr("a", "user.k")))
 show("statfs", lambda: (os.statvfs(".").f_blocks > 0, os.statvfs(".").f_namemax))
 

@@ -6,7 +6,16 @@ It runs outside the jail, and starts itself inside as an agent that does what it
 model allows must give the same result there as in a twin of the home folder. The rest must fail.
 """
 
-import collections, ctypes, errno, json, os, random, stat, subprocess, sys, time
+import collections
+import ctypes
+import errno
+import json
+import os
+import random
+import stat
+import subprocess
+import sys
+import time
 
 HOME = os.environ["HOME"]
 NONE, READ, WRITE = range(3)
@@ -38,7 +47,9 @@ def exchange(one, other):
 
 def describe(path):
     found = os.lstat(path)
-    return [found.st_mode] + ([] if stat.S_ISDIR(found.st_mode) else [found.st_size, found.st_nlink])
+    return [found.st_mode] + (
+        [] if stat.S_ISDIR(found.st_mode) else [found.st_size, found.st_nlink]
+    )
 
 
 def hold(path, flags):
@@ -142,9 +153,9 @@ class Rules:
         path = self.resolve(arguments[0], name in FOLLOWS)
         if name in ("rename", "exchange", "link"):
             new = self.resolve(arguments[1], False)
-            if path and new and os.path.lexists(path) and os.path.lexists(new):
-                if os.path.samestat(os.lstat(path), os.lstat(new)):
-                    raise Unmodelled
+            both_exist = path and new and os.path.lexists(path) and os.path.lexists(new)
+            if both_exist and os.path.samestat(os.lstat(path), os.lstat(new)):
+                raise Unmodelled
             return self.moves(path, new) and (name != "exchange" or self.moves(new, path))
         if path is None or name in ("stat", "readlink"):
             return path is not None
@@ -186,7 +197,7 @@ class Trial:
         self.history, self.counts, self.linked = [], collections.Counter(), set()
         flags = ["--write", "../rw", "--read", "../ro", "--deny", "a/c", "--read", __file__]
         command = [fusejail, "run", "--quiet", *flags, "--", sys.executable, __file__]
-        pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.agent = subprocess.Popen(command, cwd=f"{HOME}/code/app", **pipes)
         for folder in (".cache", PRIVATE):
             self.both("mkdir", folder)
@@ -228,7 +239,10 @@ class Trial:
         text, flags = pick("xyz") * self.random.randrange(1, 40), pick([os.O_RDONLY, os.O_WRONLY])
         on_held = ("read held",) if flags == os.O_RDONLY else ("write held", text)
         return pick(
-            [(name, old) for name in ("read", "read", "stat", "list", "readlink", "rmdir", "unlink")]
+            [
+                (name, old)
+                for name in ("read", "read", "stat", "list", "readlink", "rmdir", "unlink")
+            ]
             + [("write", new, text), ("write", self.path(0.5), text), ("append", old, text)]
             + [("overwrite", old, text), ("truncate", old, len(text)), ("mkdir", new)]
             + [("chmod", old, pick([0o700, 0o755])), ("rename", old, new), ("rename", old, new)]
@@ -283,7 +297,7 @@ class Trial:
 
     def command(self, *words):
         self.history.append(f"fusejail {' '.join(words)}")
-        done = subprocess.run([self.fusejail, *words], capture_output=True, text=True)
+        done = subprocess.run([self.fusejail, *words], check=False, capture_output=True, text=True)
         self.check(done.returncode == 0, done.stderr)
 
     def compare(self):

@@ -1,11 +1,20 @@
 """Real races, against a folder or a file that is swapped all the while.
 
-    races.py swap ONE OTHER        exchanges two names until its input ends
-    races.py race ROUNDS NAME...   does those operations side by side, and counts how they end
-    races.py both ROUNDS NAME...   races, while a second thread swaps `folder` and `link`
+races.py swap ONE OTHER        exchanges two names until its input ends
+races.py race ROUNDS NAME...   does those operations side by side, and counts how they end
+races.py both ROUNDS NAME...   races, while a second thread swaps `folder` and `link`
 """
 
-import collections, concurrent.futures, ctypes, errno, json, os, select, sys, threading, time
+import collections
+import concurrent.futures
+import ctypes
+import errno
+import json
+import os
+import select
+import sys
+import threading
+import time
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -71,7 +80,11 @@ def repeat(name, rounds):
 
 def race(rounds, *names):
     with concurrent.futures.ThreadPoolExecutor(len(names)) as threads:
-        print(json.dumps(dict(threads.map(lambda name: repeat(name, int(rounds) // len(names)), names))))
+        print(
+            json.dumps(
+                dict(threads.map(lambda name: repeat(name, int(rounds) // len(names)), names))
+            )
+        )
 
 
 mode, *arguments = sys.argv[1:]

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use fusejail_policy::content::SCAN_LIMIT;
 use fusejail_policy::disk::{FileId, Stat, found};
-use fusejail_policy::engine::{Entry, Facts, Permit};
+use fusejail_policy::engine::{Entry, Facts, Kind, Permit};
 use rustix::fs::OFlags;
+use rustix::io::Errno;
 
 use crate::filesystem::Core;
 use crate::handles::read_at;
@@ -27,18 +28,27 @@ pub(crate) struct Inspected {
 pub(crate) struct Witness<'a> {
     core: &'a Core,
     subject: Option<(&'a Path, FileId)>,
+    /// Whether the subject is taken to be in its place, as whoever opens it will check that.
+    presumes: bool,
     saw_another: Cell<bool>,
     inspected: RefCell<Option<Inspected>>,
 }
 
 impl<'a> Witness<'a> {
     pub fn new(core: &'a Core) -> Self {
-        Self { core, subject: None, saw_another: Cell::new(false), inspected: RefCell::new(None) }
+        Self {
+            core,
+            subject: None,
+            presumes: false,
+            saw_another: Cell::new(false),
+            inspected: RefCell::new(None),
+        }
     }
 
-    /// For a request about the file `id`, which is believed to be at `path`.
-    pub fn about(core: &'a Core, path: &'a Path, id: FileId) -> Self {
-        Self { subject: Some((path, id)), ..Self::new(core) }
+    /// For opening the regular file `id`, which is believed to be at `path`. Opening it to change it
+    /// can copy it, so then its place is checked beforehand too.
+    pub fn about(core: &'a Core, path: &'a Path, id: FileId, changes: bool) -> Self {
+        Self { subject: Some((path, id)), presumes: !changes, ..Self::new(core) }
     }
 
     /// Whether something else was found in the subject's place, so that the verdict is void.
@@ -62,12 +72,16 @@ impl Facts for Witness<'_> {
         {
             return Ok(None);
         }
+        let created = |id| self.core.session.tally().is_created(id);
+        let subject = self.subject_at(at).filter(|_| at.is_inspection());
+        if let (Some(id), true) = (subject, self.presumes) {
+            return Ok(Some(Entry { kind: Kind::File, created: created(id) }));
+        }
         let stat = found(self.core.stores.of(at).stat(at))?;
-        if let Some(id) = self.subject_at(at).filter(|_| at.is_inspection()) {
+        if let Some(id) = subject {
             self.saw_another.set(self.saw_another() || stat.is_none_or(|stat| stat.id != id));
         }
-        let created = |stat: &Stat| self.core.session.tally().is_created(stat.id);
-        Ok(stat.map(|stat| Entry { kind: stat.kind.into(), created: created(&stat) }))
+        Ok(stat.map(|stat| Entry { kind: stat.kind.into(), created: created(stat.id) }))
     }
 
     fn head(&self, at: &Permit) -> io::Result<Rc<[u8]>> {
@@ -75,7 +89,8 @@ impl Facts for Witness<'_> {
         if let (Some(_), Some(inspected)) = (subject, &*self.inspected.borrow()) {
             return Ok(Rc::clone(&inspected.head));
         }
-        let (file, stat) = self.core.stores.of(at).open(at, OFlags::RDONLY)?;
+        let opened = found(self.core.stores.of(at).open(at, OFlags::RDONLY))?;
+        let (file, stat) = opened.ok_or(Errno::STALE)?;
         let size = stat.size.min(SCAN_LIMIT as u64 + 1) as usize;
         let head: Rc<[u8]> = read_at(&file.file(), 0, size)?.into();
         if let Some(id) = subject {

@@ -11,7 +11,7 @@ use fusejail_policy::disk::{Stat, found};
 use fusejail_policy::engine::{Intent, Permit, View};
 use parking_lot::Mutex;
 
-use super::lookup::{Described, Found, blank};
+use super::lookup::{Described, Found, blank, visible};
 use crate::callers::Caller;
 use crate::error::{Result, known};
 use crate::filesystem::Core;
@@ -112,6 +112,9 @@ impl Core {
         }
 
         let (policy, facts) = (self.session.policy(), Witness::new(self));
+        let here = policy.decide(&node.path, Intent::Lookup, &facts).permit();
+        let on_host = here.filter(|here| !here.is_private());
+        let on_host = on_host.and_then(|here| self.stores.host.stats_in(&here).ok());
         let mut is_empty = position >= DOTS;
         for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
             let path = node.path.join(name);
@@ -119,7 +122,11 @@ impl Core {
             let Some(permit) = permit.filter(|permit| permit.view() != View::Outline) else {
                 continue;
             };
-            let stat = match self.visible(&permit) {
+            let stored = match &on_host {
+                Some(stat) if !permit.is_private() => stat(&permit),
+                _ => self.stores.of(&permit).stat(&permit),
+            };
+            let stat = match visible(&permit, stored) {
                 Ok(Some(stat)) => stat,
                 Err(error) if error.is_passing() => {
                     return if is_empty { Err(error) } else { Ok(()) };

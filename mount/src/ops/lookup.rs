@@ -1,6 +1,7 @@
 //! Finding a name, and describing a file to the kernel.
 
 use std::ffi::OsStr;
+use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -65,6 +66,11 @@ pub(super) fn blank(number: u64, kind: FileType, (uid, gid): (u32, u32)) -> File
     }
 }
 
+/// What a lookup shows of what a store has. Only a folder or a link can lead to a root.
+pub(super) fn visible(at: &Permit, stored: io::Result<Stat>) -> Result<Option<Stat>> {
+    Ok(found(stored)?.filter(|stat| at.view() != View::Way || stat.is_folder() || stat.is_link()))
+}
+
 impl Core {
     pub fn lookup(&self, caller: &Caller, folder: u64, name: &OsStr) -> Result<Found> {
         let _shape = self.shape.read();
@@ -79,19 +85,13 @@ impl Core {
             return Ok(Found::nothing());
         }
         let permit = permit(verdict)?;
-        Ok(match self.visible(&permit)? {
+        Ok(match visible(&permit, self.stores.of(&permit).stat(&permit))? {
             Some(stat) => self.attach(folder, name, &permit, &stat),
             None => {
                 self.nodes.lock().detach(folder, name);
                 Found::nothing()
             }
         })
-    }
-
-    /// What a lookup shows. Only a folder or a link can lead to a root.
-    pub(super) fn visible(&self, at: &Permit) -> Result<Option<Stat>> {
-        let stat = found(self.stores.of(at).stat(at))?;
-        Ok(stat.filter(|stat| at.view() != View::Way || stat.is_folder() || stat.is_link()))
     }
 
     pub(super) fn attach(&self, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {

@@ -75,9 +75,7 @@ impl Core {
         let _shape = self.shape.read();
         let path = self.path_in(folder, name)?;
         let permit = self.judge(caller, &path, Intent::Delete)?;
-        let store = self.stores.of(&permit);
-        let stat = store.stat(&permit)?;
-        store.remove(&permit, is_folder)?;
+        let stat = self.stores.of(&permit).take(&permit, is_folder)?;
         self.session.tally().removed(&permit, &stat);
         self.nodes.lock().remove(folder, name, &stat);
         Ok(())

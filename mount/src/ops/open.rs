@@ -103,8 +103,8 @@ impl Core {
     ) -> Result<(Handle, Stat, Option<Head>)> {
         let Ok(node) = self.named(number) else { return self.reopen(caller, number, flags) };
         let revision = self.session.revision();
-        let facts = Witness::about(self, &node.path, node.file);
         let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
+        let facts = Witness::about(self, &node.path, node.file, writes || empties);
         let judge = |intent| self.judge_by(&facts, caller, &node.path, intent);
         let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
         // Spoiling one character of a secret would get the rest past the scan, so a file that cannot

@@ -9,7 +9,7 @@ use fusejail_policy::disk::{Attributes, New, Stat, Tree};
 use fusejail_policy::engine::Permit;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 
-use super::{OpenFile, Store};
+use super::{OpenFile, Stats, Store};
 
 /// Each file is at its own path in a [`Tree`], which is why no link can redirect an access.
 pub struct HostStore(pub(super) Tree);
@@ -24,6 +24,11 @@ impl HostStore {
 impl Store for HostStore {
     fn stat(&self, at: &Permit) -> io::Result<Stat> {
         self.0.stat(at.path())
+    }
+
+    fn stats_in<'a>(&'a self, folder: &Permit) -> io::Result<Stats<'a>> {
+        let folder = self.0.folder(folder.path())?;
+        Ok(Box::new(move |at| Stat::at(&folder, at.path().file_name().unwrap_or_default())))
     }
 
     fn names(&self, at: &Permit) -> io::Result<Vec<OsString>> {
@@ -56,6 +61,10 @@ impl Store for HostStore {
 
     fn remove(&self, at: &Permit, is_folder: bool) -> io::Result<()> {
         self.0.remove(at.to_change()?, is_folder)
+    }
+
+    fn take(&self, at: &Permit, is_folder: bool) -> io::Result<Stat> {
+        self.0.take(at.to_change()?, is_folder)
     }
 
     fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()> {

@@ -38,12 +38,19 @@ impl OpenFile {
     }
 }
 
+pub type Stats<'a> = Box<dyn Fn(&Permit) -> io::Result<Stat> + 'a>;
+
 /// A tree of files. No method follows a link, and each fails as the system call of its name does.
 ///
 /// [`Stat::id`] must stay the same for a file while it exists, through changes and renames, and be
 /// the same under each of its hard links: the filesystem tells files apart by it.
 pub trait Store: Send + Sync {
     fn stat(&self, at: &Permit) -> io::Result<Stat>;
+
+    /// A quicker [`Store::stat`] for the entries of one folder, to be used within one request.
+    fn stats_in<'a>(&'a self, _folder: &Permit) -> io::Result<Stats<'a>> {
+        Ok(Box::new(|at| self.stat(at)))
+    }
 
     /// The names in a folder, in any order.
     fn names(&self, at: &Permit) -> io::Result<Vec<OsString>>;
@@ -65,6 +72,12 @@ pub trait Store: Send + Sync {
     fn replace(&self, at: &Permit, content: &mut dyn Read, mode: u32) -> io::Result<Stat>;
 
     fn remove(&self, at: &Permit, is_folder: bool) -> io::Result<()>;
+
+    /// Removes it, and says what it was.
+    fn take(&self, at: &Permit, is_folder: bool) -> io::Result<Stat> {
+        let stat = self.stat(at)?;
+        self.remove(at, is_folder).map(|()| stat)
+    }
 
     fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()>;
 

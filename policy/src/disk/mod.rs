@@ -40,6 +40,10 @@ fn permissions(mode: u32) -> Mode {
     Mode::from_raw_mode((mode & 0o7777) as fs::RawMode)
 }
 
+fn removing(is_folder: bool) -> AtFlags {
+    if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() }
+}
+
 /// `None` for a path at which there is nothing.
 pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     use io::ErrorKind::{NotADirectory, NotFound};
@@ -144,8 +148,14 @@ impl Tree {
 
     pub fn remove(&self, path: &Path, is_folder: bool) -> io::Result<()> {
         let (folder, name) = self.parent(path)?;
-        let flags = if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() };
-        Ok(fs::unlinkat(folder, name, flags)?)
+        Ok(fs::unlinkat(folder, name, removing(is_folder))?)
+    }
+
+    /// Removes it, and says what it was.
+    pub fn take(&self, path: &Path, is_folder: bool) -> io::Result<Stat> {
+        let (folder, name) = self.parent(path)?;
+        let stat = Stat::at(&folder, name)?;
+        Ok(fs::unlinkat(folder, name, removing(is_folder)).map(|()| stat)?)
     }
 
     /// Removes whatever is at `path` with all below it, read-only folders too.

@@ -52,9 +52,14 @@ impl Tree {
         }
     }
 
+    /// A descriptor that serves only to name what is in the folder.
+    pub fn folder(&self, path: &Path) -> io::Result<OwnedFd> {
+        self.open_any(path, FOLDER, Mode::empty())
+    }
+
     /// The folder that holds `path`, and the name in it. The top is `.` in itself.
     pub fn parent<'p>(&self, path: &'p Path) -> io::Result<(OwnedFd, &'p OsStr)> {
-        let folder = self.open_any(path.parent().unwrap_or(path), FOLDER, Mode::empty())?;
+        let folder = self.folder(path.parent().unwrap_or(path))?;
         Ok((folder, path.file_name().unwrap_or(OsStr::new("."))))
     }
 

@@ -11,7 +11,8 @@ fn each_example_prints_what_the_page_shows() {
     for block in blocks {
         let mut world = World::new();
         world.set_env("LC_ALL", "C");
-        world.add_to_path(world.program().parent().unwrap().to_owned());
+        let folder = world.program().with_file_name("");
+        world.add_to_path(folder);
         for example in block.split("\n$ ").skip(1) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
             let outcome = world.host(&format!("exec 2>&1; {command}")).output();

@@ -29,7 +29,11 @@ fn both_ways(world: &World, flags: &[&str], command: &[&str]) -> [Snapshot; 2] {
     let project = || world.snapshot(".").ignoring_content_of(".git/index");
     let before = world.surroundings();
     let flags = [&["--strict"], flags].concat();
-    world.run(&flags, command).timeout(600).succeeds().was_denied_nothing().leaks_nothing();
+    let run = world.run(&flags, command).timeout(600);
+    // On a terminal a question could come, and would end in a denial as nobody answers it.
+    let is_on_terminal = world.project.starts_with(&world.home);
+    let outcome = if is_on_terminal { run.terminal().wait() } else { run.output() };
+    outcome.exited(0).was_denied_nothing().never_shows("wants to").leaks_nothing();
     world.surroundings().assert_same_as(&before);
     let confined = project();
 

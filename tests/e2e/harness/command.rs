@@ -159,11 +159,16 @@ impl<'w> Cmd<'w> {
 fn in_new_session(command: &mut Command, on_terminal: bool) {
     let enter = move || {
         rustix::process::setsid()?;
+        // Tests that were started in the background, or by nohup, ignore these.
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+            // SAFETY: the default action is no handler, and so runs no code.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
         if on_terminal {
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
         }
         Ok(())
     };
-    // SAFETY: `enter` makes two system calls, and neither allocates nor takes a lock.
+    // SAFETY: `enter` only makes system calls, and neither allocates nor takes a lock.
     unsafe { command.pre_exec(enter) };
 }

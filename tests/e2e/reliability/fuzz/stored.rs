@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use fusejail_mount::stage::Stage;
 use fusejail_policy::audit::{self, Evidence, Integrity, LedgerIntegrity, Suggestion};
 use fusejail_policy::dirs::Dirs;
+use fusejail_policy::root::Rules;
 
 use super::fuzz;
 use crate::harness::World;
@@ -56,4 +58,26 @@ fn a_damaged_log_is_read_or_refused_and_never_verifies() {
         let mut records = run.records().unwrap();
         records.all(|record| record.is_ok_and(|it| audit::write_json(io::sink(), &it).is_ok()))
     });
+}
+
+/// Nothing is applied here: a damaged path can name any file of the machine.
+#[test]
+fn a_damaged_stage_is_listed_or_refused() {
+    let world = World::new();
+    let dirs = Dirs::under(&world.home).unwrap();
+    world.host("mkdir src && echo first | tee notes old src/a && ln notes twin").succeeds();
+    let change = "echo second >>notes; rm old; mkdir new; echo b >new/b; mv src new/lib; echo c >c";
+    world.sh(&["--stage"], change).succeeds();
+    let run = fs::read_dir(dirs.state().join("runs")).unwrap().next().unwrap().unwrap().path();
+    let lists = |_, _| {
+        let stage = Stage::open(&run).unwrap().unwrap();
+        let policy = stage.rules().map(|rules| rules.policy(&dirs, Rules::default()));
+        Stage::status_of(&run).is_some() && policy.is_ok() && stage.list(false).is_ok()
+    };
+    let stored = |name| run.join("stage").join(name);
+    damage(1_000, &[stored("journal.jsonl"), stored("rules.json")], lists);
+    world.fusejail(&["apply", "--only", "c"]).succeeds();
+    damage(1_000, &[stored("applied/1/plan.json"), stored("applied/1/position")], lists);
+    world.fusejail(&["apply"]).succeeds();
+    assert_eq!(world.read("twin"), "first\nsecond\n");
 }

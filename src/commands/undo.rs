@@ -6,7 +6,7 @@ use fusejail_mount::stage::{Stage, Status};
 use fusejail_policy::audit;
 use fusejail_policy::dirs::Dirs;
 
-use crate::review::Review;
+use crate::review::{Review, is_at_hand};
 
 /// Take back an apply, and restore what it replaced
 ///
@@ -34,7 +34,7 @@ impl Args {
 /// Runs can be applied in any order.
 fn applied_last() -> anyhow::Result<Option<String>> {
     let dirs = Dirs::from_env()?;
-    let applied =
-        audit::list(&dirs)?.filter_map(|run| Some((Stage::applied_at(&run.dir)?, run.id)));
-    Ok(applied.max().map(|(_, id)| id))
+    let applied = audit::list(&dirs)?
+        .filter_map(|run| Some((is_at_hand(&run), Stage::applied_at(&run.dir)?, run.id)));
+    Ok(applied.max().map(|(.., id)| id))
 }

@@ -71,7 +71,10 @@ impl Review {
         }
         let rest = self.stage.pending().map_or(0, |rest| rest.len());
         let part = if rest == 0 { "" } else { "part of " };
-        say(format_args!("fusejail: applied {part}run {id}; to take it back: fusejail undo"));
+        let project = self.dirs.show(self.project());
+        say(format_args!(
+            "fusejail: applied {part}run {id} to {project}; to take it back: fusejail undo"
+        ));
         Ok(true)
     }
 
@@ -87,7 +90,9 @@ impl Review {
             Ok(_) => say(format_args!("fusejail: undid run {id}")),
             Err(Error::Conflicts(conflicts)) => {
                 self.name_conflicts("undo", "the apply", &conflicts, &log);
-                say("  move these away or put them back as they were, and try again");
+                say(
+                    "  put back what has changed or gone, move away what has appeared, and try again",
+                );
                 return Ok(false);
             }
             Err(error) => return Err(failure(&id, "undo", error)),
@@ -96,9 +101,11 @@ impl Review {
     }
 
     pub fn discard(self) -> Result<()> {
-        let id = &self.id;
+        let (id, project) = (&self.id, self.dirs.show(&self.names.project));
         match self.stage.discard().map_err(|error| failure(id, "discard", error))? {
-            true => say(format_args!("fusejail: discarded the staged changes of run {id}")),
+            true => say(format_args!(
+                "fusejail: discarded the staged changes of run {id} for {project}"
+            )),
             false => {
                 say(format_args!("fusejail: run {id} stays applied, and cannot be undone now"))
             }

@@ -10,10 +10,11 @@ use anyhow::{Context, Result, ensure};
 use console::Style;
 use fusejail_mount::stage::{Entry, Side};
 use fusejail_policy::disk::Tree;
-use fusejail_policy::engine::{Kind, is_executed};
-use fusejail_policy::text::{counted, printable};
+use fusejail_policy::engine::Kind;
+use fusejail_policy::text::{counted, printable, shell_word};
 
 use super::patch::{Blob, LARGEST, LARGEST_TEXT, Patch};
+use super::tree::will_run;
 use super::{Names, Review, failure};
 use crate::say;
 
@@ -63,9 +64,27 @@ impl Review {
     /// Writes the pending changes.
     pub fn diff(self, form: Form, out: &mut dyn Write) -> Result<()> {
         let entries = self.stage.list(true).map_err(|error| failure(&self.id, "show", error))?;
+        let outdated = self.stage.outdated().map_err(|error| failure(&self.id, "show", error))?;
         // A pager that is left open must not keep others from the stage.
         drop(self.stage);
-        write(&entries, &self.names, form, out)
+        write(&entries, &self.names, form, out)?;
+        if let Some(first) = outdated.first() {
+            say(format_args!(
+                "fusejail: {} changed since the run, such as {}; this diff would take that back, so `apply` refuses",
+                counted(outdated.len(), "file"),
+                self.names.show(first)
+            ));
+        }
+        let project = &self.names.project;
+        let top = project.ancestors().find(|folder| folder.join(".git").exists());
+        let below = top.and_then(|top| project.strip_prefix(top).ok());
+        if let Some(below) = below.filter(|it| form == Form::Patch && !it.as_os_str().is_empty()) {
+            say(format_args!(
+                "fusejail: the project is part of a larger repository, so use: git apply --directory={}",
+                shell_word(below)
+            ));
+        }
+        Ok(())
     }
 
     /// The diff for a terminal, less what is in the trees of installed packages.
@@ -92,6 +111,9 @@ fn write(
 ) -> Result<()> {
     let (host, mut out) = (Tree::host()?, BufWriter::new(out));
     let mut pairs = pairs(entries, names);
+    if pairs.is_empty() {
+        say("fusejail: only folders or special files differ, which a diff cannot show");
+    }
     // git passes over what comes before the first patch, so what it would refuse goes there.
     pairs.sort_by_key(|[_, (path, _)]| form == Form::Patch && is_patchable(names, path));
     let (mut totals, mut left_out) = ([0; 3], 0);
@@ -100,7 +122,8 @@ fn write(
         let is_exact = form == Form::Patch && is_patchable(names, path);
         if form == Form::Patch && !is_exact {
             left_out += 1;
-            if names.inside(path).is_some() && !is_executed(path) {
+            let runs = pair[1].1.is_some_and(|new| will_run(path, pair[0].1, new));
+            if names.inside(path).is_some() && !runs {
                 continue;
             }
         }

@@ -49,13 +49,24 @@ pub fn is_pending(status: Status) -> bool {
     status != Status::Applied
 }
 
+/// Whether the current folder is in the run's project, or holds it.
+pub fn is_at_hand(run: &Run) -> bool {
+    let project = run.start.as_ref().and_then(|start| start.project.as_ref());
+    let both = project.zip(std::env::current_dir().ok());
+    both.is_some_and(|(project, here)| here.starts_with(project) || project.starts_with(here))
+}
+
 impl Review {
-    /// The run that the user named, or else the newest whose stage `fits`. If that has nothing
-    /// to `verb`, says so and gives `None`.
+    /// The run that the user named, or else the newest whose stage `fits`, preferring those of the
+    /// project at hand. If that has nothing to `verb`, says so and gives `None`.
     pub fn pick(name: Option<&str>, verb: &str, fits: fn(Status) -> bool) -> Result<Option<Self>> {
         let dirs = Dirs::from_env()?;
         let has_some = |run: &Run| Stage::status_of(&run.dir).is_some_and(fits);
-        let Some(run) = audit::pick(&dirs, name, has_some)? else {
+        let found = match audit::pick(&dirs, name, |run| is_at_hand(run) && has_some(run))? {
+            None => audit::pick(&dirs, name, has_some)?,
+            found => found,
+        };
+        let Some(run) = found else {
             say(format_args!(
                 "fusejail: there is nothing to {verb}; `fusejail runs` lists the runs"
             ));

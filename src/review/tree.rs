@@ -7,8 +7,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use console::{Color, Style};
-use fusejail_mount::stage::Entry;
+use fusejail_mount::stage::{Entry, Side};
 use fusejail_policy::engine::{Kind, is_executed};
+use fusejail_policy::repository;
 use fusejail_policy::text::{counted, printable};
 
 use super::Names;
@@ -99,11 +100,17 @@ impl Tree {
     }
 }
 
+/// Whether tools will execute the new version of a file, or take from it what to execute.
+pub(super) fn will_run(path: &Path, old: Option<&Side>, new: &Side) -> bool {
+    let old = old.map(|old| old.file.as_path());
+    is_executed(path) && !(repository::is_config(path) && repository::stays_inert(old, &new.file))
+}
+
 /// The files that a change gives a name by which tools will execute them.
 fn executed_at(path: &Path, entry: &Entry) -> Vec<PathBuf> {
     let Some(new) = &entry.new else { return Vec::new() };
     if new.kind != Kind::Folder {
-        return Vec::from_iter(is_executed(path).then(|| path.to_owned()));
+        return Vec::from_iter(will_run(path, entry.old.as_ref(), new).then(|| path.to_owned()));
     }
     // Every such folder is hidden, or is in a hidden one, and its files are at most two deep.
     let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");

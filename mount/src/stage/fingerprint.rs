@@ -10,6 +10,9 @@ use fusejail_policy::engine::Kind;
 use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 
+use super::git_index;
+use crate::handles::read_at;
+
 /// Larger files, like those of installed packages, are known by their size and time alone.
 const LARGEST_DIGESTED: u64 = 16 << 20;
 
@@ -59,12 +62,15 @@ pub struct Fingerprint {
     /// BLAKE3 of the content, or of a link's target.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// For git's index, a digest of what it says. If that is the same, so is the content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<String>,
 }
 
 impl Fingerprint {
     /// Matches anything of this kind.
     pub fn any(kind: Kind) -> Self {
-        Self { kind, mode: None, size: None, modified: None, digest: None }
+        Self { kind, mode: None, size: None, modified: None, digest: None, meaning: None }
     }
 
     /// Of what is at `path`, and has the name `known_as` in the project.
@@ -81,6 +87,10 @@ impl Fingerprint {
                     size: Some(stat.size),
                     modified: Some(stat.modified.into()),
                     digest: is_worth_it.then(|| digest(tree, path, stat).ok()).flatten(),
+                    meaning: known_as
+                        .ends_with(".git/index")
+                        .then(|| meaning(tree, path))
+                        .flatten(),
                     ..any
                 }
             }
@@ -92,6 +102,9 @@ impl Fingerprint {
     }
 
     pub fn has_content_of(&self, tree: &Tree, path: &Path, stat: &Stat) -> bool {
+        if self.meaning.is_some() && self.meaning == meaning(tree, path) {
+            return true;
+        }
         if self.kind != stat.kind.into() || self.size.is_some_and(|size| size != stat.size) {
             return false;
         }
@@ -110,4 +123,10 @@ fn digest(tree: &Tree, path: &Path, stat: &Stat) -> io::Result<String> {
         hasher.update_reader(tree.open(path, OFlags::RDONLY)?.0)?;
     }
     Ok(hasher.finalize().to_hex()[..32].to_owned())
+}
+
+fn meaning(tree: &Tree, path: &Path) -> Option<String> {
+    let (file, stat) = tree.open(path, OFlags::RDONLY).ok()?;
+    let index = read_at(&file, 0, stat.size.min(LARGEST_DIGESTED) as usize).ok()?;
+    Some(git_index::meaning(&index)?.to_hex()[..32].to_owned())
 }

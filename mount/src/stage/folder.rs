@@ -144,6 +144,20 @@ impl Stage {
         Ok(listing::list(&self.disk.tree, &self.disk.stage, &self.pending()?, file_by_file)?)
     }
 
+    /// The files that the run changed or deleted, and that the host has changed since.
+    pub fn outdated(&self) -> Result<Vec<PathBuf>, Error> {
+        let tree = &self.disk.tree;
+        let is_outdated = |Change { path, what }: &Change| {
+            let was = match what {
+                What::Edit(edit) => &edit.was,
+                What::Remove { was } => was,
+                _ => return false,
+            };
+            tree.stat(path).is_ok_and(|now| !was.matches(tree, path, &now))
+        };
+        Ok(self.pending()?.into_iter().filter(is_outdated).map(|change| change.path).collect())
+    }
+
     /// Applies the changes at or below the paths in `only`, or else all, and gives them.
     ///
     /// If an earlier apply was stopped, this finishes that one instead.

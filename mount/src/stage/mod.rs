@@ -11,6 +11,7 @@ mod change;
 mod copy;
 mod fingerprint;
 mod folder;
+mod git_index;
 mod journal;
 mod listing;
 mod read;

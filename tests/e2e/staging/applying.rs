@@ -121,3 +121,29 @@ fn prune_spares_what_is_pending_and_frees_what_is_applied() {
     world.fusejail(&["prune", "--keep", "0"]).succeeds();
     assert!(staged_run(&world).is_none() && world.exists("new"));
 }
+
+#[test]
+fn git_status_is_no_conflict_but_git_add_is() {
+    let world = World::new();
+    let refresh = |day| format!("touch -d 2020-01-0{day} a; git status");
+    world.host("git init -q; echo a > a; echo c > c; git add a; git commit -qm a").succeeds();
+    stage(&world, "echo b > b; git add b; git commit -qm b");
+    for (day, command) in [(1, "apply"), (2, "undo")] {
+        let index = std::fs::read(world.path(".git/index")).unwrap();
+        world.host(&refresh(day)).succeeds();
+        assert_ne!(index, std::fs::read(world.path(".git/index")).unwrap());
+        world.fusejail(&[command]).succeeds();
+    }
+    world.host("git status --short").succeeds().prints_exactly("?? c\n");
+    world.host("git add c").succeeds();
+    world.fusejail(&["apply"]).exits(1).says_in_one_line(&[".git/index", "has changed"]);
+}
+
+#[test]
+fn the_project_at_hand_comes_before_a_newer_one() {
+    let world = World::new();
+    stage(&world, "echo x > new");
+    world.sh(STAGE, "echo x > other").dir("../outside").succeeds();
+    world.fusejail(&["discard"]).succeeds().says("for ~/code/app");
+    world.fusejail(&["apply"]).succeeds().says("to ~/code/outside");
+}

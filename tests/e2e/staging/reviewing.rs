@@ -84,3 +84,23 @@ fn a_grant_given_during_the_run_holds_for_its_apply() {
     world.fusejail(&["apply"]).succeeds();
     assert_eq!(world.read("../outside/new"), "x\n");
 }
+
+#[test]
+fn a_new_repositorys_config_is_flagged_if_it_runs_a_program() {
+    for flags in [STAGE, &[]] {
+        let world = World::new();
+        world.sh(flags, "git init -q plain").succeeds().never_shows(".git/config");
+        let script = "git init -q; git config core.fsmonitor ./x";
+        world.sh(flags, script).succeeds().says_in_one_line(&[".git/config", "execute"]);
+    }
+}
+
+#[test]
+fn a_patch_comes_with_a_warning_where_it_would_mislead() {
+    let world = World::new();
+    world.host("git init -q ..; echo a > a").succeeds();
+    stage(&world, "echo generated >> a");
+    world.host("echo mine >> a").succeeds();
+    let shown = world.fusejail(&["diff"]).succeeds();
+    shown.says("1 file changed since the run").says("git apply --directory=app");
+}

@@ -21,6 +21,7 @@ use fusejail_policy::Package;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::path::resolve;
 
+pub use self::npm::stub_target;
 pub use self::npx::installed_version;
 
 /// Who a command is.
@@ -64,6 +65,10 @@ impl Host<'_> {
             "yo" => yeoman::identify(self, file.as_deref(), args),
             tool @ ("pipx" | "uv" | "uvx") => python::fetched(self, tool, args),
             tool if python::is_interpreter(tool) => python::module(self, file.as_deref(), args),
+            "corepack" => {
+                let (tool, args) = args.split_first()?;
+                npx::identify(self, tool.to_str()?.split('@').next()?, args)
+            }
             tool => npx::identify(self, tool, args),
         };
         let installed = |file| {
@@ -135,7 +140,7 @@ fn read_text(file: &Path) -> Option<String> {
 
 /// The text of a script that starts with `#!`. A program too large to be a stub is not read.
 fn read_script(file: &Path) -> Option<String> {
-    const MAX_BYTES: u64 = 8 << 10;
+    const MAX_BYTES: u64 = 32 << 10;
     file.metadata().ok().filter(|stat| stat.len() <= MAX_BYTES)?;
     read_text(file).filter(|text| text.starts_with("#!"))
 }

@@ -37,6 +37,8 @@ pub fn node_script(host: &Host, args: &[OsString]) -> Option<Identity> {
 /// The package that the program `file` belongs to. A stub is believed only if it `is_installed`.
 pub fn binary(host: &Host, file: &Path, is_installed: bool) -> Option<Identity> {
     let mut script = host.resolve(file);
+    // What lies in a package is that package's code, whatever it says that it starts.
+    let is_installed = is_installed && installed_around(&script).is_none();
     if let Some(target) = is_installed.then(|| stub_target(&script)).flatten() {
         script = host.resolve(target);
     }
@@ -76,8 +78,9 @@ pub fn checkout_around(host: &Host, file: &Path) -> Option<Identity> {
 }
 
 /// The file that one of pnpm's shell stubs starts.
-fn stub_target(stub: &Path) -> Option<PathBuf> {
+pub fn stub_target(stub: &Path) -> Option<PathBuf> {
     let text = read_script(stub)?;
-    let (target, _) = text.rsplit_once("\"$basedir/")?.1.split_once("\" \"$@\"")?;
-    Some(stub.with_file_name(target))
+    let noted = text.lines().find_map(|line| line.strip_prefix("# cmd-shim-target="));
+    let executed = || Some(text.rsplit_once("\"$basedir/")?.1.split_once("\" \"$@\"")?.0);
+    Some(stub.parent()?.join(noted.or_else(executed)?))
 }

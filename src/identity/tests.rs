@@ -85,6 +85,7 @@ fn names_what_a_package_manager_will_fetch() {
         ("npx yo@7 code", "generator-code"),
         ("pnpm create create-vite@9", "create-vite@9"),
         ("pnpm dlx degit", "degit"),
+        ("corepack pnpm@9 create vite", "create-vite"),
         ("yarn create vite", "create-vite"),
         ("yarn dlx -p a@0.3 b", "a@0.3"),
         ("bun create vite@^9", "create-vite"),
@@ -134,7 +135,13 @@ fn finds_installed_npm_packages() {
     machine.link("app/node_modules/plop", "app/node_modules/.pnpm/plop@4.0.5/node_modules/plop");
     let stub = "#!/bin/sh\nexec \"$basedir/node\" \"$basedir/../plop/bin.js\" \"$@\"\n";
     machine.write("app/node_modules/.bin/plop", stub);
+    machine.write("app/node_modules/.bin/p", "#!/bin/sh\n# cmd-shim-target=../plop/bin.js\n");
+    machine.npm_package("app/node_modules/liar", "liar", "1.0.0");
+    machine.write("app/node_modules/liar/stub", stub);
+    machine.link("app/node_modules/.bin/liar", "app/node_modules/liar/stub");
     machine.check(&[
+        ("npx p", "plop@4.0.5"),
+        ("npx liar", "liar@1.0.0"),
         ("s new", "@s/cli@3.1.0"),
         ("npx s", "@s/cli@3.1.0"),
         ("node -r x ../prefix/lib/node_modules/@s/cli/bin.js", "@s/cli@3.1.0"),

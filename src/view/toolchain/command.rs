@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::kinds::{is_interpreter, is_shell};
 use super::{Search, name_of};
+use crate::identity::stub_target;
 use crate::view::finder::{is_system, read_start};
 
 /// How many programs may start one another before the generator runs.
@@ -67,6 +68,9 @@ impl Search<'_> {
         let is_installed = self.path_list("PATH").iter().any(|it| named.parent() == Some(it));
         if is_installed && interpreter.iter().any(|word| is_shell(name_of(word.as_ref()))) {
             self.wrapped_by(script, file.parent().unwrap_or(&file), role);
+            if let Some(target) = stub_target(&file).filter(|_| role != Role::Planted) {
+                self.installed_by_pnpm(&target, name_of(named).starts_with("pn"));
+            }
         }
     }
 
@@ -86,6 +90,25 @@ impl Search<'_> {
                     self.grant(found);
                 }
             }
+        }
+    }
+
+    /// Grants a global package of pnpm's, which with its dependencies is linked from the store.
+    fn installed_by_pnpm(&mut self, script: &Path, is_pnpm_itself: bool) {
+        let outermost = script.ancestors().filter(|it| it.ends_with("node_modules")).last();
+        let modules = outermost.and_then(|modules| self.finder.trusted(modules));
+        let Some((modules, found)) = modules.zip(self.finder.trusted(script)) else { return };
+        self.installation_around(&modules.path);
+        self.installation_around(&found.path);
+        let is_links = |it: &&Path| {
+            it.ends_with("links") && it.ancestors().nth(2).is_some_and(|it| it.ends_with("store"))
+        };
+        // pnpm itself must be able to add to that folder.
+        if let Some(links) = found.path.ancestors().find(is_links).filter(|_| !is_pnpm_itself) {
+            self.grant_exactly(links);
+        }
+        if self.is_granted(&found.path) {
+            self.grant(found);
         }
     }
 

@@ -176,6 +176,16 @@ fn an_installed_wrapper_brings_what_it_starts() {
 }
 
 #[test]
+fn a_global_package_of_pnpm_brings_the_links_in_its_store() {
+    let package = "~/p/store/v11/links/a/1/node_modules/a";
+    let mut machine = Machine::with(&[&format!("{package}/cli.js"), "~/p/store/v11/files/x"]);
+    machine.link("~/p/global/node_modules/a", package);
+    machine.write("~/p/bin/a", "#!/bin/sh\n# cmd-shim-target=../global/node_modules/a/cli.js\n");
+    let expected = "~/p/bin ~/p/global/node_modules ~/p/store/v11/links";
+    assert_eq!(roots(machine.set("PATH", "~/p/bin"), "a"), expected);
+}
+
+#[test]
 fn a_virtual_environment_in_the_project_brings_its_python() {
     for (folder, command) in
         [(".venv", "sh -c anything"), ("other", "other/bin/python"), ("other", "other/bin/pip")]

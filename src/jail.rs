@@ -21,7 +21,7 @@ use fusejail_policy::session::{Actor, Session};
 use fusejail_policy::text::shell_word;
 use parking_lot::Mutex;
 
-pub use flags::{PolicyFlags, compile};
+pub use flags::{PolicyFlags, compile, refuse_pattern};
 use scratch::Scratch;
 
 use crate::identity::installed_version;

@@ -1,10 +1,8 @@
 //! `fusejail deny`
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::permissions::Permissions;
 use fusejail_policy::root::Root;
@@ -32,11 +30,7 @@ impl Args {
         let access = if self.write { Access::Write } else { Access::Read };
         let root = Root::named(&absolute(&self.path, &dirs)?, access)?;
         let exists = root.path.exists();
-        ensure!(
-            exists || !self.path.as_os_str().as_bytes().contains(&b'*'),
-            "{} is a pattern; name one file, or a folder, which covers all below it",
-            dirs.show(&self.path)
-        );
+        crate::jail::refuse_pattern(&root.path, &dirs)?;
         let saved = Permissions::update(&dirs, |edit| Ok(edit.deny(&root, self.package.as_ref())))?;
 
         say(format_args!("fusejail: denied {}", describe_deny(&saved, &dirs)));

@@ -58,7 +58,7 @@ impl Args {
             );
         }
         let Cleaned { vars, dropped } = match self.policy.audit {
-            true => Cleaned { vars: std::env::vars_os().collect(), dropped: Vec::new() },
+            true => environment::whole(),
             false => environment::cleaned(&self.env),
         };
         let (terminal, its_end) = Terminal::open()?.unzip();

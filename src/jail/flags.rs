@@ -102,9 +102,19 @@ impl PolicyFlags {
         let mut setup = Setup::new(dirs.clone());
         setup.saved = permissions.rules_for(package.as_ref());
         setup.session = file.map(|file| file.rules_for(package.as_ref())).unwrap_or_default();
+        let missing = setup.session.grants.iter().find(|grant| !grant.path.exists());
+        if let Some((file, grant)) = policy_path.as_ref().zip(missing) {
+            let (file, path) = (dirs.show(file), dirs.show(&grant.path));
+            bail!(
+                "{file} grants {path}, which does not exist; create it first, or grant the folder that will hold it"
+            );
+        }
         setup.session.grants.extend(roots(&self.read, Access::Read)?);
         setup.session.grants.extend(roots(&self.write, Access::Write)?);
-        setup.session.denies.extend(roots(&self.deny, Access::Read)?);
+        for deny in roots(&self.deny, Access::Read)? {
+            refuse_pattern(&deny.path, dirs)?;
+            setup.session.denies.push(deny);
+        }
         setup.unprotected =
             roots(&self.unprotect, Access::Read)?.into_iter().map(|r| r.path).collect();
         setup.own.extend(policy_path);
@@ -138,6 +148,17 @@ impl PolicyFlags {
         }
         Ok(Some(project))
     }
+}
+
+/// A deny need not exist, so one that was meant as a pattern would quietly protect nothing.
+pub fn refuse_pattern(denied: &Path, dirs: &Dirs) -> Result<()> {
+    let mut missing =
+        denied.ancestors().take_while(|path| !path.exists()).filter_map(Path::file_name);
+    if missing.any(|name| name.as_encoded_bytes().contains(&b'*')) {
+        let denied = dirs.show(denied);
+        bail!("{denied} is a pattern; name one file, or a folder, which covers all below it");
+    }
+    Ok(())
 }
 
 /// Compiles a setup, refusing what the user named in it that cannot be had.

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use console::{measure_text_width, pad_str, style};
+use fusejail_policy::disk::Tree;
 use fusejail_policy::engine::{HostFacts, Intent, Remedy};
 use fusejail_policy::repository;
 use fusejail_policy::session::Tally;
@@ -77,12 +78,25 @@ impl Summary<'_> {
         let done: Vec<_> =
             done.map(|(verb, count)| format!("{verb} {}", counted(*count, "file"))).collect();
         let done = if done.is_empty() { "wrote no files".into() } else { done.join(", ") };
-        let elsewhere = if tally.wrote_outside_project { " and elsewhere" } else { "" };
-        format!("{who} {done} in {}{elsewhere}", self.jail.dirs.show(&self.jail.project))
+        let project = self.jail.dirs.show(&self.jail.project);
+        match (tally.wrote_in_project, tally.wrote_outside_project) {
+            (_, false) => format!("{who} {done} in {project}"),
+            (true, true) => format!("{who} {done} in {project} and elsewhere"),
+            (false, true) => format!("{who} {done} outside {project}"),
+        }
     }
 
     fn executed(&self, tally: &Tally) -> Option<Row> {
-        let path = self.list(tally.executed.iter().map(|path| self.show(path)).collect())?;
+        let is_new = |folder: &Path| {
+            Tree::host().and_then(|host| host.stat(folder)).is_ok_and(|it| tally.is_created(it.id))
+        };
+        // In a repository that was there before, only harmless changes of the config are let through.
+        let is_harmless = |path: &Path| {
+            repository::is_config(path)
+                && (!path.parent().is_some_and(is_new) || repository::stays_inert(None, path))
+        };
+        let executed = tally.executed.iter().filter(|path| !is_harmless(path));
+        let path = self.list(executed.map(|path| self.show(path)).collect())?;
         Some(Row {
             label: "review",
             op: "write".into(),
@@ -99,7 +113,7 @@ impl Summary<'_> {
             let why = match now.filter(|package| package.series().is_some()) {
                 Some(package) => format!("has lapsed, as this is {}", package.label()),
                 None => {
-                    "does not apply, as this run's version is unknown (name it with --as)".into()
+                    "does not apply, as the version was unknown when this run began; name it in the command, or with --as".into()
                 }
             };
             notes.push(format!(

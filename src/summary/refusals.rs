@@ -59,7 +59,7 @@ impl Summary<'_> {
             });
         }
         rows.extend(self.hidden(tally, Reason::Marker));
-        rows.extend(self.hidden(tally, Reason::Private).filter(|_| self.failed && !is_audit));
+        rows.extend(self.hidden(tally, Reason::Private).filter(|_| !is_audit));
         rows
     }
 
@@ -88,13 +88,17 @@ impl Summary<'_> {
         let jail = self.jail;
         let is_telling = |path: &Path| match reason {
             Reason::Marker => path.parent().is_some_and(|folder| jail.project.starts_with(folder)),
+            // A tool that finds no settings goes on without them, and says nothing.
+            _ if !self.failed && path.parent() != Some(jail.dirs.user_config()) => false,
             // The command made its own, so the user's was not what it lacked.
             _ => jail.scratch.real(path).symlink_metadata().is_err(),
         };
         let hidden = tally.denials.iter().filter(|(path, denial)| {
             denial.probe && denial.rule.reason == reason && is_telling(path)
         });
-        let paths: Vec<_> = hidden.map(|(path, _)| path).collect();
+        let mut paths: Vec<_> = hidden.map(|(path, _)| path).collect();
+        // The advice is for the first, and a tool stops at the marker nearest to the project.
+        paths.sort_by_key(|path| std::cmp::Reverse(path.iter().count()));
         let advice =
             format!("{}; show with --read {}", reason.describe(), self.argument(paths.first()?));
         let path = self.list(paths.iter().map(|path| self.show(path)).collect())?;

@@ -1,5 +1,6 @@
 //! The supervisor: all that happens outside the jail while the command runs.
 
+mod changes;
 mod control;
 mod keys;
 mod prompt;
@@ -11,7 +12,6 @@ pub mod terminal;
 use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use fusejail_mount::Served;
@@ -23,9 +23,6 @@ use self::signals::Signals;
 use self::terminal::Terminal;
 use crate::jail::Jail;
 use crate::launch::{Launched, Link, Order, Report};
-
-/// How often the permissions file is checked for a change made elsewhere.
-const RELOAD_EVERY: Duration = Duration::from_millis(250);
 
 pub struct Supervisor<'a> {
     pub jail: &'a Jail,
@@ -59,6 +56,7 @@ pub fn supervise(
         started: Cell::default(),
         cancelled: Cell::default(),
     };
+    let reload = || supervisor.refresh(jail.reload());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let status = runtime.block_on(async {
         let signals = Signals::catch()?;
@@ -69,7 +67,7 @@ pub fn supervise(
             status = signals.forward(&supervisor) => status,
             failure = Desk::new(&supervisor, inbox).serve() => failure.map(|never| match never {}),
             failure = supervisor.serve_control(launched.control.as_ref()) => failure.map(|never| match never {}),
-            never = supervisor.watch_saved_rules() => match never {},
+            never = changes::on_each(jail.dirs.permissions(), reload) => match never {},
         }
     });
     runtime.shutdown_background();
@@ -109,13 +107,6 @@ impl Supervisor<'_> {
     fn signal(&self, number: i32) {
         // If the keeper is gone, its last report says why.
         let _ = self.link.send(&Order::Signal(number));
-    }
-
-    async fn watch_saved_rules(&self) -> std::convert::Infallible {
-        loop {
-            tokio::time::sleep(RELOAD_EVERY).await;
-            self.refresh(self.jail.reload());
-        }
     }
 
     /// Makes a change of the rules at `paths` reach the kernel.

@@ -105,10 +105,12 @@ impl Supervisor<'_> {
             .iter()
             .map(|d| format!("--{} {}", d.root.access, jail.dirs.argument(&d.root.path)))
             .collect();
+        let is_missing = declared.iter().any(|declared| !declared.root.path.exists());
+        let first = if is_missing { "create what is missing, then " } else { "" };
         let is_open = !declared.is_empty() && !policy.setup().audit_only;
         if is_open && !self.questions.put(Topic::Declared(package, declared)).await {
             jail.note(format!(
-                "the package declares access that it was not given; allow with {}",
+                "the package declares access that it was not given; {first}allow with {}",
                 flags.join(" ")
             ));
         }
@@ -269,6 +271,9 @@ impl<'a> Desk<'a> {
             Ok(roots.iter().map(save).collect::<Vec<_>>())
         })?;
         let versions = match (yes, package.series()) {
+            (true, Some(_)) if jail.package.as_ref().is_some_and(|it| it.series().is_none()) => {
+                format!("{}, which applies when the command names that version", package.label())
+            }
             (true, Some(_)) => package.label(),
             (true, None) => {
                 format!("every version of {}, as its version is not known", package.label())

@@ -45,7 +45,9 @@ const DROPPED_STARTS: &[&str] = &[
     "SESSION_MANAGER",
     "PULSE_SERVER",
 ];
-const DROPPED_NAMES: &[&str] = &["DISPLAY", "TMUX", "STY", "NVIM"];
+const DROPPED_NAMES: &[&str] = &["DISPLAY"];
+/// These describe the user's shell, and nothing misses them. bash would look at `OLDPWD`.
+const SHELL_NAMES: &[&str] = &["OLDPWD", "TMUX", "STY", "NVIM"];
 /// These only look like credentials.
 const HARMLESS_NAMES: &[&str] = &["PWD", "COREPACK_INTEGRITY_KEYS"];
 /// Without these a tool would quietly turn to another server, so they lose only their login.
@@ -62,9 +64,16 @@ pub fn cleaned(pass: &[OsString]) -> Cleaned {
     clean(env::vars_os().collect(), pass)
 }
 
+/// This process's environment with its credentials, for a run that protects nothing.
+pub fn whole() -> Cleaned {
+    let vars = env::vars_os().filter(|(name, _)| name != "OLDPWD").collect();
+    Cleaned { vars, dropped: Vec::new() }
+}
+
 fn clean(mut vars: BTreeMap<OsString, OsString>, pass: &[OsString]) -> Cleaned {
     let mut cleaned = Cleaned { vars: vec![], dropped: vec![] };
     cleaned.take_git_settings(&mut vars, pass);
+    vars.retain(|name, _| pass.contains(name) || !SHELL_NAMES.iter().any(|it| name == it));
     for (name, value) in vars {
         let upper = name.to_string_lossy().to_ascii_uppercase();
         let is_secret = is_private_name(&upper) || is_private_value(&value);
@@ -203,7 +212,6 @@ mod tests {
             "KEYBOARD=de",
             "TOKENIZERS_PARALLELISM=1",
             "PWD=/a",
-            "OLDPWD=/a",
             "PATH=/a@b:/c",
             "COREPACK_INTEGRITY_KEYS=0",
             "REPO=ssh://git@host/repo",

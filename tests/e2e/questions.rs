@@ -37,7 +37,7 @@ fn a_saves_for_that_package_and_major_version() {
     assert_eq!(world.read("../outside/secret"), "new\n");
     world.sh(&["--as", "tool@2.9.0"], READ).succeeds().prints("new");
     world.sh(&["--as", "tool@3.0.0"], READ).succeeds().prints("status 1").says("has lapsed");
-    world.sh(&["--as", "tool"], READ).succeeds().prints("status 1").says("version is unknown");
+    world.sh(&["--as", "tool"], READ).succeeds().prints("status 1").says("version was unknown");
     world.sh(&["--as", "other@2.1.0"], READ).succeeds().prints("status 1");
 }
 

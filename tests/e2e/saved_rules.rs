@@ -1,6 +1,6 @@
 //! Saved rules and policy files, as a run and `why` see them.
 
-use crate::harness::{SECRET, World};
+use crate::harness::{SECRET, World, eventually};
 
 #[test]
 fn a_revoke_reaches_open_files_and_cached_names() {
@@ -37,6 +37,30 @@ fn a_grant_and_a_deny_of_a_bound_folder_reach_a_running_jail() {
     world.fusejail(&["grant", "../outside"]).succeeds();
     run.expect(SECRET);
     world.fusejail(&["deny", &world.arg("~/tools")]).succeeds();
+    run.wait().exited(0);
+}
+
+#[test]
+fn an_idle_jail_sleeps_and_still_hears_of_saved_rules() {
+    let world = World::new();
+    let script = "echo ready; read line; until cat ../outside/secret; do sleep 0.05; done;
+        while cat ../outside/secret >/dev/null; do sleep 0.05; done";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("ready");
+    let status = format!("/proc/{}/status", run.pid().as_raw_nonzero());
+    let wakings = || {
+        let status = std::fs::read_to_string(&status).unwrap();
+        status.lines().find(|line| line.starts_with("voluntary_ctxt")).unwrap().to_owned()
+    };
+    eventually("no timer to be left", || {
+        let before = wakings();
+        std::thread::sleep(std::time::Duration::from_millis(600));
+        wakings() == before
+    });
+    // The folder of the permissions file does not exist until now.
+    world.fusejail(&["grant", "../outside"]).succeeds();
+    run.send("\n").expect(SECRET);
+    world.host("mv ~/.config ~/moved").succeeds();
     run.wait().exited(0);
 }
 
@@ -80,6 +104,23 @@ fn a_policy_file_gives_rules_from_where_it_is() {
         .exits(1)
         .prints(SECRET)
         .never_shows("kept");
+}
+
+#[test]
+fn git_keeps_a_policy_file_that_is_in_the_project() {
+    let world = World::new();
+    world.write("ci.toml", "version = 1\n");
+    world.host("touch -d 2020-01-01 ci.toml; git init -q; git add .; git commit -qm a").succeeds();
+    let script = "echo b > b; git add -A; git commit -qm b; git ls-files";
+    world.sh(&["--strict", "--policy", "ci.toml"], script).succeeds().prints("ci.toml");
+    let script = "cat ci.toml || mv ci.toml x || mv b ci.toml || ln ci.toml y || echo >> ci.toml";
+    world.sh(&["--policy", "ci.toml"], script).fails().never_shows("version");
+    assert_eq!(world.read("ci.toml"), "version = 1\n");
+}
+
+#[test]
+fn a_pattern_is_refused_as_a_deny() {
+    World::new().sh(&["--deny", "*.secret"], "true").exits(125).says("is a pattern");
 }
 
 #[test]

@@ -96,7 +96,8 @@ fn could_hold_token(text: &[u8]) -> bool {
 /// Whether the two words before `value` say that it is a credential.
 fn announces([first, second]: [&[u8]; 2], value: &[u8]) -> bool {
     let name = second.rsplit(|byte| !is_name_byte(*byte)).next().unwrap_or_default();
-    let is_flag = name.starts_with(b"-") && name == second && !name.starts_with(b"--no-");
+    let takes_no_value = name.starts_with(b"--no-") || name.starts_with(b"--show-");
+    let is_flag = name.starts_with(b"-") && name == second && !takes_no_value;
     let is_setting = first == b"set" && !second.contains(&b'=');
     let is_login = is_login_flag(second) && value.contains(&b':');
     let is_scheme = name.eq_ignore_ascii_case(b"bearer");

@@ -225,6 +225,12 @@ impl Builder {
         for own in usual.iter().chain(&chosen).chain(&setup.own).chain(&setup.mountpoint) {
             self.guard(own, Mark::Own);
         }
+        for file in &setup.own {
+            let path = self.resolve(file).path;
+            if !self.volumes.is_in_mount(&path) && path.is_file() {
+                self.node(&path).set(Mark::File);
+            }
+        }
         for place in BUILTIN.credentials.iter().flat_map(|written| places(written, dirs)) {
             let entries = fs::read_dir(self.guard(&place, Mark::Credentials));
             for entry in entries.into_iter().flatten().flatten().take(LINKED_CREDENTIALS) {
@@ -369,6 +375,14 @@ impl Builder {
             self.trail(link, Mark::Way);
         }
         self.trail(home, Mark::Way).set(Mark::Home);
+
+        // With these there, a tool goes on to its own entry in them, which the summary can name.
+        let shared = [".config", ".local", ".local/share"].map(|name| home.join(name));
+        for folder in shared {
+            if folder.is_dir() && self.resolve(&folder).links.is_empty() {
+                self.trail(&folder, Mark::Way);
+            }
+        }
 
         let granted = setup.project.iter().chain(&setup.session.grants).chain(&setup.saved.grants);
         let real: Vec<&Path> = granted.map(|root| root.path.as_path()).chain([home]).collect();

@@ -50,8 +50,18 @@ impl Policy {
 impl<'p> Case<'_, 'p> {
     /// The verdict on what is kept out of the view in every mode.
     pub fn never_served(&self) -> Option<Verdict<'p>> {
-        let own = self.at.met(Mark::Own).map(|depth| self.hide(Reason::OwnFiles, depth));
-        own.or_else(|| Some(self.kernel(self.at.met(Mark::Kernel)?)))
+        let Some(depth) = self.at.met(Mark::Own) else {
+            return Some(self.kernel(self.at.met(Mark::Kernel)?));
+        };
+        // A policy file in the project stays listed, or git would stage its deletion.
+        let is_listed = depth == self.at.depth
+            && self.at.has(Mark::File)
+            && self.at.met(Mark::Project).is_some();
+        match self.intent {
+            Intent::Lookup if is_listed => None,
+            _ if is_listed => Some(self.refuse(Reason::OwnFiles, depth)),
+            _ => Some(self.hide(Reason::OwnFiles, depth)),
+        }
     }
 
     /// The layers after that, in order of precedence, up to the file's content.
@@ -177,10 +187,12 @@ impl<'p> Case<'_, 'p> {
         let view = View::Scratch(Lower::Nothing);
         if self.intent == Intent::Lookup
             && self.at.parent_has(Mark::Way)
-            && self.on_host().is_some()
+            && let Some(covered) = self.on_host()
             && matches!(self.entry(view), Ok(None))
         {
-            let reason = if self.is_marker() { Reason::Marker } else { Reason::Private };
+            // Here a folder such as `.cargo` holds a tool's own files, and marks no project.
+            let marks = self.is_marker() && (covered.kind == Kind::File || self.name() == ".git");
+            let reason = if marks { Reason::Marker } else { Reason::Private };
             return Verdict::new(Effect::Hide, reason, self.at.depth).probing(true);
         }
         self.allow(view, Reason::Private, depth)

@@ -35,6 +35,7 @@ pub struct Tally {
     pub changed: u64,
     pub deleted: u64,
     project: Option<PathBuf>,
+    pub wrote_in_project: bool,
     pub wrote_outside_project: bool,
     /// The refusals worth telling of, one for each path.
     pub denials: BTreeMap<PathBuf, Denial>,
@@ -61,8 +62,9 @@ impl Tally {
     }
 
     fn touched(&mut self, at: &Permit) {
-        let is_outside = || self.project.as_ref().is_none_or(|top| !at.path().starts_with(top));
-        self.wrote_outside_project |= !at.is_private() && is_outside();
+        let is_inside = self.project.as_ref().is_some_and(|top| at.path().starts_with(top));
+        self.wrote_in_project |= !at.is_private() && is_inside;
+        self.wrote_outside_project |= !at.is_private() && !is_inside;
     }
 
     /// Whether the run made this file, or all that is in it.

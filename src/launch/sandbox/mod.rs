@@ -65,6 +65,11 @@ pub fn launch(
     command: &[OsString],
 ) -> Result<Launched> {
     system::check()?;
+    if jail.session.policy().setup().audit_only {
+        crate::say(
+            "fusejail: under the sandbox launcher, real absolute paths are refused even with --audit, and not logged",
+        );
+    }
     let (place, lock) = Place::create()?;
     let keeper = surroundings.start_keeper(ROLE).inspect_err(|_| place.clear())?.holding(lock);
     keeper.link.send(&place)?;

@@ -92,3 +92,18 @@ socket.create_connection(('127.0.0.1', int(sys.argv[1])))";
         world.run(&["--no-network"], &command).fails().prints("own loopback works");
     }
 }
+
+#[test]
+fn the_folder_that_the_shell_came_from_is_no_denial() {
+    let world = World::new();
+    world.run(&["--strict"], &["bash", "-c", "true"]).env("OLDPWD", &world.outside).succeeds();
+}
+
+#[test]
+fn hidden_settings_are_named_by_their_tool() {
+    let world = World::new();
+    world.write("~/.config/tool/settings", "");
+    world.run(&[], &["git", "init", "-q"]).succeeds().never_shows("hidden");
+    let outcome = world.sh(&[], "cat ~/.config/tool/settings || true").succeeds();
+    outcome.says_in_one_line(&["hidden", "--read ~/.config/tool"]);
+}

@@ -14,7 +14,7 @@ struct Case {
     allowed: bool,
     rule: String,
     /// `None` if the mount never sees the operation.
-    mount_rule: Option<String>,
+    reaches_mount: bool,
 }
 
 fn table() -> Value {
@@ -31,8 +31,7 @@ fn cases(home: &str) -> Vec<Case> {
         path: text(&case["path"]).replace('~', home),
         allowed: case["result"] == "allowed",
         rule: text(&case["rule"]).to_owned(),
-        mount_rule: (case["mount"] != false)
-            .then(|| text(case.get("mount_rule").unwrap_or(&case["rule"])).to_owned()),
+        reaches_mount: case["mount"] != false,
     };
     table()["cases"].as_array().unwrap().iter().map(case).collect()
 }
@@ -115,7 +114,7 @@ fn through_the_mount() {
     let flags = as_flags(&rules);
     let flags: Vec<_> = flags.iter().map(String::as_str).collect();
     let mut wrong = Vec::new();
-    for case in cases(&world.arg("~")).into_iter().filter(|case| case.mount_rule.is_some()) {
+    for case in cases(&world.arg("~")).into_iter().filter(|case| case.reaches_mount) {
         let (script, ops) = match case.operation {
             Operation::Read => (r#"(: <"$1")"#, &["read"][..]),
             Operation::Write => (r#"(: >>"$1")"#, &["write", "create"][..]),
@@ -135,7 +134,7 @@ fn through_the_mount() {
         };
         let log = world.fusejail(&["log", "--json"]).succeeds().json();
         let rule = log.iter().rfind(decided).map(|record| text(&record["reason"]));
-        if (outcome.stdout == "allowed\n", rule) != (case.allowed, case.mount_rule.as_deref()) {
+        if (outcome.stdout == "allowed\n", rule) != (case.allowed, Some(&*case.rule)) {
             wrong.push(format!("{} {}: {} by {rule:?}", case.operation, case.path, outcome.stdout));
         }
     }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use foldhash::HashMap;
 use rustix::io::Errno;
 
 use crate::{Error, Result};
@@ -49,6 +50,29 @@ pub fn resolve_with(
         }
     }
     Ok(resolved)
+}
+
+/// The links of the host, each read once, for resolving many paths that start alike.
+#[derive(Default)]
+pub struct Links(HashMap<OsString, Result<PathBuf, io::ErrorKind>>);
+
+impl Links {
+    /// The target of `path`, if it is a link.
+    pub fn target_of(&mut self, path: &Path) -> Option<PathBuf> {
+        if let Some(known) = self.0.get(path.as_os_str()) {
+            return known.as_ref().ok().cloned();
+        }
+        let found = match path.parent().is_some_and(|folder| self.is_missing(folder)) {
+            true => Err(io::ErrorKind::NotFound),
+            false => fs::read_link(path).map_err(|cause| cause.kind()),
+        };
+        self.0.entry(path.into()).or_insert(found).as_ref().ok().cloned()
+    }
+
+    /// Whether nothing was there when `path` was asked about.
+    pub fn is_missing(&self, path: &Path) -> bool {
+        matches!(self.0.get(path.as_os_str()), Some(Err(io::ErrorKind::NotFound)))
+    }
 }
 
 /// The steps of `path`, last first. The step `/` restarts at the top when it is pushed.

@@ -46,8 +46,8 @@ const DROPPED_STARTS: &[&str] = &[
     "PULSE_SERVER",
 ];
 const DROPPED_NAMES: &[&str] = &["DISPLAY"];
-/// These describe the user's shell, and nothing misses them. bash would look at `OLDPWD`.
-const SHELL_NAMES: &[&str] = &["OLDPWD", "TMUX", "STY", "NVIM"];
+/// These describe the user's shell, and nothing misses them.
+const SHELL_NAMES: &[&str] = &["TMUX", "STY", "NVIM"];
 /// These only look like credentials.
 const HARMLESS_NAMES: &[&str] = &["PWD", "COREPACK_INTEGRITY_KEYS"];
 /// Without these a tool would quietly turn to another server, so they lose only their login.
@@ -61,13 +61,23 @@ pub struct Cleaned {
 
 /// This process's environment, cleaned. The variables named in `pass` are left as they are.
 pub fn cleaned(pass: &[OsString]) -> Cleaned {
-    clean(env::vars_os().collect(), pass)
+    let mut vars = inherited();
+    // By default Node keeps this cache in /tmp, where it would be written only to be discarded.
+    if !vars.contains_key(OsStr::new("NODE_COMPILE_CACHE")) {
+        vars.insert("NODE_DISABLE_COMPILE_CACHE".into(), "1".into());
+    }
+    clean(vars, pass)
 }
 
 /// This process's environment with its credentials, for a run that protects nothing.
 pub fn whole() -> Cleaned {
-    let vars = env::vars_os().filter(|(name, _)| name != "OLDPWD").collect();
-    Cleaned { vars, dropped: Vec::new() }
+    Cleaned { vars: inherited().into_iter().collect(), dropped: Vec::new() }
+}
+
+/// A shell looks at `PWD` and `OLDPWD` when it starts, so they must not name a hidden folder or link.
+fn inherited() -> BTreeMap<OsString, OsString> {
+    let others = env::vars_os().filter(|(name, _)| name != "OLDPWD");
+    others.chain(env::current_dir().map(|here| ("PWD".into(), here.into()))).collect()
 }
 
 fn clean(mut vars: BTreeMap<OsString, OsString>, pass: &[OsString]) -> Cleaned {

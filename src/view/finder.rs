@@ -1,15 +1,14 @@
 //! What toolchains and profiles share: looking at the host, and the limits on what they may grant.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use fusejail_policy::Access;
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::path::{Resolved, resolve_with};
+use fusejail_policy::path::{Links, Resolved, resolve_with};
 use fusejail_policy::root::Root;
 
 /// The environment, as a function, so that tests can bring their own.
@@ -65,13 +64,12 @@ pub struct Finder<'a> {
     pub dirs: &'a Dirs,
     pub variables: Variables<'a>,
     shared: Vec<PathBuf>,
-    /// Each path asked about so far, and its target if it is a link. Most paths start alike.
-    links: HashMap<OsString, Option<PathBuf>>,
+    links: Links,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(project: &'a Path, dirs: &'a Dirs, variables: Variables<'a>) -> Self {
-        let mut finder = Self { project, dirs, variables, shared: vec![], links: HashMap::new() };
+        let mut finder = Self { project, dirs, variables, shared: vec![], links: Links::default() };
         let fixed = SHARED.iter().map(|folder| dirs.expand(Path::new(folder), Path::new("/")));
         let named = SHARED_BY_VARIABLE.iter().filter_map(|name| variables(name).map(PathBuf::from));
         finder.shared =
@@ -81,10 +79,7 @@ impl<'a> Finder<'a> {
 
     /// Where an absolute path leads, whether or not anything is there.
     pub fn resolve(&mut self, path: &Path) -> Option<Resolved> {
-        let target_of = |at: &Path| match self.links.get(at.as_os_str()) {
-            Some(known) => known.clone(),
-            None => self.links.entry(at.into()).or_insert(fs::read_link(at).ok()).clone(),
-        };
+        let target_of = |at: &Path| self.links.target_of(at);
         path.is_absolute().then(|| resolve_with(path, target_of).ok())?
     }
 

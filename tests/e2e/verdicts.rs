@@ -13,7 +13,6 @@ struct Case {
     path: String,
     allowed: bool,
     rule: String,
-    /// `None` if the mount never sees the operation.
     reaches_mount: bool,
 }
 

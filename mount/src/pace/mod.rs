@@ -22,12 +22,12 @@ use self::cores::Cores;
 /// How many requests in a row show what kind of load it is.
 const WINDOW: u32 = 24;
 /// The longest that they may take for following to be worth starting.
-const DENSE: Duration = Duration::from_millis(8);
+const DENSE: Duration = Duration::from_millis(4);
 /// The follower checks where the caller is once in this many windows.
 const WINDOWS_PER_MOVE: u32 = 10;
 /// How often the follower is checked on, and how many requests it must have answered by then.
 const WATCH: Duration = Duration::from_millis(5);
-const PROGRESS: u64 = 4;
+const PROGRESS: u64 = 30;
 /// A spell of following with fewer requests than this did not pay, and puts off the next.
 const WORTHWHILE: u64 = 100;
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);

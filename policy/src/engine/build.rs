@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::builtin::{BUILTIN, places};
 use super::fold::{Folding, Volumes};
 use super::tree::{Mark, Node};
 use crate::dirs::Dirs;
-use crate::path::{Resolved, resolve_with};
+use crate::path::{Links, Resolved, resolve_with};
 use crate::root::{Root, Rules};
 use crate::settings::{Format, git_includes};
 use crate::{Access, Error, Result, bounded};
@@ -107,7 +106,7 @@ pub struct Policy {
 impl Policy {
     pub fn new(setup: Setup) -> Self {
         let volumes = Volumes::new(setup.folding, setup.mountpoint.clone());
-        let mut builder = Builder { top: Node::default(), volumes, links: HashMap::default() };
+        let mut builder = Builder { top: Node::default(), volumes, links: Links::default() };
         builder.protect(&setup);
         builder.apply_rules(&setup);
         builder.add_implicit_roots(&setup);
@@ -176,8 +175,7 @@ pub fn check_grantable(dirs: &Dirs, root: &Root) -> Result<()> {
 struct Builder {
     top: Node,
     volumes: Volumes,
-    /// What each path seen so far links to, as the built-in paths share most of their folders.
-    links: HashMap<PathBuf, Option<PathBuf>>,
+    links: Links,
 }
 
 impl Builder {
@@ -191,10 +189,8 @@ impl Builder {
     }
 
     fn resolve(&mut self, path: &Path) -> Resolved {
-        let resolved = resolve_with(path, |at| match self.links.get(at) {
-            Some(target) => target.clone(),
-            None if self.volumes.is_in_mount(at) => None,
-            None => self.links.entry(at.to_owned()).or_insert(fs::read_link(at).ok()).clone(),
+        let resolved = resolve_with(path, |at| {
+            if self.volumes.is_in_mount(at) { None } else { self.links.target_of(at) }
         });
         resolved.unwrap_or_else(|_| Resolved { path: path.to_owned(), links: Vec::new() })
     }
@@ -232,8 +228,12 @@ impl Builder {
             }
         }
         for place in BUILTIN.credentials.iter().flat_map(|written| places(written, dirs)) {
-            let entries = fs::read_dir(self.guard(&place, Mark::Credentials));
-            for entry in entries.into_iter().flatten().flatten().take(LINKED_CREDENTIALS) {
+            let path = self.guard(&place, Mark::Credentials);
+            if self.links.is_missing(&path) {
+                continue;
+            }
+            for entry in fs::read_dir(path).into_iter().flatten().flatten().take(LINKED_CREDENTIALS)
+            {
                 if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && entry.path().is_file() {
                     self.guard(&entry.path(), Mark::Credentials);
                 }

@@ -97,6 +97,8 @@ socket.create_connection(('127.0.0.1', int(sys.argv[1])))";
 fn the_folder_that_the_shell_came_from_is_no_denial() {
     let world = World::new();
     world.run(&["--strict"], &["bash", "-c", "true"]).env("OLDPWD", &world.outside).succeeds();
+    world.symlink("code/app", "~/shortcut");
+    world.host("cd ~/shortcut; $FUSEJAIL run --strict -- bash -c true").succeeds();
 }
 
 #[test]

@@ -2,17 +2,16 @@
 //!
 //! They share one binary, which links once. `scripts/setup` installs what they run.
 
-// Public, because the harness is a toolbox: a tool that no test uses today is not dead code.
-pub mod harness;
-
 mod audit_commands;
 mod audit_runs;
 mod cases;
+#[cfg(target_os = "linux")]
 mod containers;
 mod control;
 mod file_commands;
 mod filesystem;
 mod generators;
+mod harness;
 mod harness_check;
 mod launch;
 mod launchers;

@@ -52,11 +52,6 @@ impl<'w> Cmd<'w> {
         self
     }
 
-    pub fn env_remove(mut self, name: &str) -> Self {
-        self.env.remove(OsStr::new(name));
-        self
-    }
-
     /// Starts in `folder` rather than in the project.
     pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
         self.folder = self.world.path(folder);

@@ -23,7 +23,7 @@ pub struct Running {
     output: Transcript,
     errors: Option<Transcript>,
     /// How many bytes of output, and of errors, earlier expectations have used up.
-    seen: [usize; 2],
+    seen: usize,
 }
 
 impl Running {
@@ -35,7 +35,7 @@ impl Running {
         output: Transcript,
         errors: Option<Transcript>,
     ) -> Self {
-        Self { input: Some(input.into()), child, shown, timeout, output, errors, seen: [0; 2] }
+        Self { input: Some(input.into()), child, shown, timeout, output, errors, seen: 0 }
     }
 
     pub fn pid(&self) -> Pid {
@@ -59,32 +59,18 @@ impl Running {
     /// Waits for `text` on stdout, or on the terminal, after whatever was expected last.
     #[track_caller]
     pub fn expect(&mut self, text: &str) -> &mut Self {
-        self.seen[0] = self.end_of(text, &self.output, self.seen[0]);
-        self
-    }
-
-    /// [`Running::expect`] for stderr.
-    #[track_caller]
-    pub fn expect_stderr(&mut self, text: &str) -> &mut Self {
-        let errors = self.errors.as_ref().expect("a terminal has one stream; use `expect`");
-        self.seen[1] = self.end_of(text, errors, self.seen[1]);
+        let (output, from) = (&self.output, self.seen);
+        let find =
+            || output.bytes()[from..].windows(text.len()).position(|it| it == text.as_bytes());
+        holds_within(self.timeout, || output.has_ended() || find().is_some());
+        let Some(start) = find() else { self.give_up(&format!("{text:?} never came")) };
+        self.seen += start + text.len();
         self
     }
 
     /// All of stdout, or of the terminal's output, so far.
     pub fn so_far(&self) -> String {
         self.output.text()
-    }
-
-    #[track_caller]
-    fn end_of(&self, text: &str, stream: &Transcript, from: usize) -> usize {
-        let find =
-            || stream.bytes()[from..].windows(text.len()).position(|it| it == text.as_bytes());
-        holds_within(self.timeout, || stream.has_ended() || find().is_some());
-        match find() {
-            Some(start) => from + start + text.len(),
-            None => self.give_up(&format!("{text:?} never came")),
-        }
     }
 
     /// Closes its input, unless that is a terminal, and waits for its end.

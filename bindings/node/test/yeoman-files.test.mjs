@@ -59,11 +59,13 @@ for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
         });
         world.link('link', '../outside');
         world.generator('x', `async writing() { this.fs.write('first.txt', 'x'); ${action}; }`);
-        await world.denies('x', message);
+        // What version 5 moves in a transform is refused in nobody's name.
+        const isNameless = host === hosts.generator5 && name.startsWith('a transform');
+        await world.denies('x', isNameless ? /cannot write ~\/code\/outside/ : message);
         const denied = world.log().filter(({ result }) => result === 'denied');
         assert.deepEqual(
           [...new Set(denied.map((record) => record.package))],
-          ['generator-x@1.2.3'],
+          [isNameless ? undefined : 'generator-x@1.2.3'],
         );
       });
     }
@@ -76,6 +78,8 @@ for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
       });
       world.link('link', 'notes');
       world.fusejail('grant', '--for', 'generator-x@1', world.at('~/code/shared'));
+      // The editor of version 5 looks at a file before it writes it, even in memory.
+      if (host === hosts.generator5) world.fusejail('grant', world.at('~/code/outside'));
       world.generator(
         'x',
         `
@@ -161,6 +165,7 @@ for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
 
     test('asks at the commit, and for requestAccess', async (t) => {
       const world = new YeomanWorld(t, host, { '~/code/shared/old': '' });
+      if (host === hosts.generator5) world.fusejail('grant', world.at('~/code/shared'));
       world.generator(
         'x',
         `async writing() {

@@ -108,15 +108,14 @@ for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
       }`;
       const fusejail = { access: [{ path: '../outside', reason: 'its presets' }] };
       const world = composing(t, host, 'await this.composeWith(y)', members, { fusejail });
-      const { output } = succeeded(
-        await world.yoOnTerminal(
-          ['x'],
-          [
-            ['all the rest', 'y'],
-            ['all the rest', 'y'],
-          ],
-        ),
-      );
+      const yes = ['all the rest', 'y'];
+      const ended = await world.yoOnTerminal(['x'], [yes, yes]);
+      if (host === hosts.generator5) {
+        assert.match(ended.output, /cannot wait for your answer; admit its package beforehand/);
+        assert.doesNotMatch(ended.output, /imported y/);
+        return;
+      }
+      const { output } = succeeded(ended);
       assert.match(output, /Let generator-y@1 run\?[^]*outside: its presets[^]*imported y/);
       assert.equal(world.read('y.txt'), 'outside\nhello <%= name %>\n');
       const log = world.log();

@@ -22,7 +22,7 @@ pub struct Running {
     timeout: Duration,
     output: Transcript,
     errors: Option<Transcript>,
-    /// How many bytes of output, and of errors, earlier expectations have used up.
+    /// How many bytes of output earlier expectations have used up.
     seen: usize,
 }
 

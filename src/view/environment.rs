@@ -47,7 +47,7 @@ const DROPPED_STARTS: &[&str] = &[
 ];
 const DROPPED_NAMES: &[&str] = &["DISPLAY"];
 /// These describe the user's shell, and nothing misses them.
-const SHELL_NAMES: &[&str] = &["TMUX", "STY", "NVIM"];
+const SHELL_NAMES: &[&str] = &["OLDPWD", "TMUX", "STY", "NVIM"];
 /// These only look like credentials.
 const HARMLESS_NAMES: &[&str] = &["PWD", "COREPACK_INTEGRITY_KEYS"];
 /// Without these a tool would quietly turn to another server, so they lose only their login.
@@ -71,13 +71,13 @@ pub fn cleaned(pass: &[OsString]) -> Cleaned {
 
 /// This process's environment with its credentials, for a run that protects nothing.
 pub fn whole() -> Cleaned {
-    Cleaned { vars: inherited().into_iter().collect(), dropped: Vec::new() }
+    let vars = inherited().into_iter().filter(|(name, _)| name != "OLDPWD").collect();
+    Cleaned { vars, dropped: Vec::new() }
 }
 
 /// A shell looks at `PWD` and `OLDPWD` when it starts, so they must not name a hidden folder or link.
 fn inherited() -> BTreeMap<OsString, OsString> {
-    let others = env::vars_os().filter(|(name, _)| name != "OLDPWD");
-    others.chain(env::current_dir().map(|here| ("PWD".into(), here.into()))).collect()
+    env::vars_os().chain(env::current_dir().map(|here| ("PWD".into(), here.into()))).collect()
 }
 
 fn clean(mut vars: BTreeMap<OsString, OsString>, pass: &[OsString]) -> Cleaned {

@@ -82,7 +82,8 @@ pub(super) fn is_credential_key(key: &[u8]) -> bool {
     const ENDINGS: &str = "token password passwd passphrase secret _auth authident apikey api_key \
         api-key secret_key secret-key access_key private_key _pass -pass smtppass extraheader";
     let key = key.strip_suffix(b"[]").unwrap_or(key).to_ascii_lowercase();
-    matches!(&key[..], b"pass" | b"otp") || ENDINGS.split(' ').any(|e| key.ends_with(e.as_bytes()))
+    matches!(&key[..], b"pass" | b"otp" | b"auth")
+        || ENDINGS.split(' ').any(|e| key.ends_with(e.as_bytes()))
 }
 
 /// A helper such as `!echo password=...`, unless it takes the password from somewhere else.

@@ -138,7 +138,7 @@ impl Merge<'_> {
 
     /// Whether the edit names a new server that would be sent this credential.
     fn is_redirected(&self, credential: &Item) -> bool {
-        const ADDRESSES: [&str; 6] = ["registry", "url", "index", "repository", "server", "host"];
+        const ADDRESSES: [&str; 6] = ["registry", "url", "index", "repo", "server", "host"];
         let is_beside = |entry: &Item| {
             let key = entry.key.to_ascii_lowercase();
             entry.scope == credential.scope && ADDRESSES.iter().any(|word| contains(&key, word))

@@ -69,7 +69,10 @@ impl Search<'_> {
         if is_installed && interpreter.iter().any(|word| is_shell(name_of(word.as_ref()))) {
             self.wrapped_by(script, file.parent().unwrap_or(&file), role);
             if let Some(target) = stub_target(&file).filter(|_| role != Role::Planted) {
-                self.installed_by_pnpm(&target, name_of(named).starts_with("pn"));
+                self.installed_by_pnpm(
+                    &target,
+                    ["pnpm", "pnpx", "pn", "pnx"].contains(&name_of(named)),
+                );
             }
         }
     }

@@ -93,6 +93,7 @@ fn a_credential_never_follows_an_edit_to_another_host() {
         (Npmrc, NPMRC, "save-exact=true", "//npm.acme.io/:_authToken=other"),
         (Npmrc, "registry=https://a.io/\n_authToken=HIDDEN\n", "a.io", "evil.io"),
         (GitConfig, "[http]\nextraheader=HIDDEN\n[remote \"o\"]\nurl=https://a.io", "a.io", "b.io"),
+        (Plain, "[publish.index]\nrepo = 'https://a.io'\nauth = 'HIDDEN'\n", "a.io", "evil.io"),
         (Plain, "[registries.a]\nindex = 'https://a.io'\ntoken = 'HIDDEN'\n", "a.io", "evil.io"),
     ] {
         let edited = strip(format, original).replace(from, to);

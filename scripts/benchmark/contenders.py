@@ -1,5 +1,6 @@
 """The ways of running a command in a folder that are compared, and what is measured of one run."""
 
+import math
 import os
 import re
 import resource
@@ -51,7 +52,10 @@ def run(folder: Path, command: list[str], **variables: str) -> Sample:
 
 def bubblewrap(folder: Path, command: list[str]) -> Sample:
     view = f"--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --bind {folder} {folder}"
-    return run(folder, ["bwrap", "--unshare-user", "--unshare-pid", *view.split(), *command])
+    sample = run(folder, ["bwrap", "--unshare-user", "--unshare-pid", *view.split(), *command])
+    # It does not wait for the first process of its namespace, so that one's time is never counted.
+    sample.cpu = math.nan
+    return sample
 
 
 def fusejail(*flags: str, **variables: str) -> Contender:

@@ -29,7 +29,7 @@ def show(work: str, by_contender: dict[str, list[Sample]]) -> None:
         if samples[0].requests is not None:
             line += f"{median(sample.requests or 0 for sample in samples):10.0f}"
             line += f"{max(sample.peak_mib or 0 for sample in samples):10.1f}"
-        print(line, flush=True)
+        print(line.replace("nan", "  -"), flush=True)
 
 
 def chart(results: Results) -> str:

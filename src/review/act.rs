@@ -73,7 +73,7 @@ impl Review {
         let part = if rest == 0 { "" } else { "part of " };
         let project = self.dirs.show(self.project());
         say(format_args!(
-            "fusejail: applied {part}run {id} to {project}; to take it back: fusejail undo"
+            "fusejail: applied {part}run {id} to {project}; to take it back: fusejail undo {id}"
         ));
         Ok(true)
     }
@@ -84,7 +84,7 @@ impl Review {
         match trace(&log, "undo", with_progress(|progress| self.stage.undo(progress))) {
             Ok(_) if self.stage.pending().is_ok_and(|staged| !staged.is_empty()) => {
                 say(format_args!(
-                    "fusejail: undid run {id}; its changes are staged again, until: fusejail discard"
+                    "fusejail: undid run {id}; its changes are staged again, until: fusejail discard {id}"
                 ));
             }
             Ok(_) => say(format_args!("fusejail: undid run {id}")),

@@ -111,7 +111,7 @@ fn write(
 ) -> Result<()> {
     let (host, mut out) = (Tree::host()?, BufWriter::new(out));
     let mut pairs = pairs(entries, names);
-    if pairs.is_empty() {
+    if pairs.is_empty() && !entries.is_empty() {
         say("fusejail: only folders or special files differ, which a diff cannot show");
     }
     // git passes over what comes before the first patch, so what it would refuse goes there.

@@ -91,9 +91,14 @@ impl Summary<'_> {
             Tree::host().and_then(|host| host.stat(folder)).is_ok_and(|it| tally.is_created(it.id))
         };
         // In a repository that was there before, only harmless changes of the config are let through.
+        let policy = self.jail.session.policy();
+        let was_checked = |path: &Path| {
+            let is_lifted = policy.setup().unprotected.iter().any(|file| file == path);
+            !is_lifted && !policy.setup().audit_only && !path.parent().is_some_and(is_new)
+        };
         let is_harmless = |path: &Path| {
             repository::is_config(path)
-                && (!path.parent().is_some_and(is_new) || repository::stays_inert(None, path))
+                && (was_checked(path) || repository::stays_inert(None, path))
         };
         let executed = tally.executed.iter().filter(|path| !is_harmless(path));
         let path = self.list(executed.map(|path| self.show(path)).collect())?;

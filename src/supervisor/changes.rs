@@ -39,12 +39,17 @@ async fn watch(
     loop {
         while rustix::io::read(&queue, &mut [0; 4096]).is_ok() {}
         // Any name on the way to the file can be replaced, so each folder that holds one is watched.
+        // So is the file, which may be mounted from elsewhere.
         let mut failure = None;
-        fusejail_policy::path::resolve_with(path, |step| {
-            let watched = step.parent().map(|folder| inotify::add_watch(&queue, folder, events));
-            failure = failure.or(watched.and_then(Result::err).filter(|e| *e != Errno::NOENT));
+        let mut add = |place: &std::path::Path| {
+            let failed = inotify::add_watch(&queue, place, events).err();
+            failure = failure.or(failed.filter(|errno| *errno != Errno::NOENT));
+        };
+        let file = fusejail_policy::path::resolve_with(path, |step| {
+            step.parent().map(&mut add);
             std::fs::read_link(step).ok()
         })?;
+        add(&file.path);
         failure.map_or(Ok(()), Err)?;
         look();
         notices.readable().await?;

@@ -205,3 +205,12 @@ for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
     });
   });
 }
+
+test('denies an outside file before the conflicter compares it', async (t) => {
+  const world = new YeomanWorld(t, hosts.environment);
+  world.generator('x', `writing() { this.fs.write(home + '/code/outside/secret', 'x'); }`);
+  const { output, status } = await world.yo(['x'], { env: { OPTIONS: '{ "force": false }' } });
+  assert.match(output, OUTSIDE);
+  assert.doesNotMatch(output, /conflict|Overwrite/);
+  assert.deepEqual([status, world.read('~/code/outside/secret')], [1, 'outside\n']);
+});

@@ -92,6 +92,14 @@ for (const host of [hosts.yo, hosts.environment, hosts.generator5]) {
       assert.doesNotMatch((await world.denies('x', NOT_ADMITTED)).output, /installing/);
     });
 
+    test("never installs one through the environment's repository either", async (t) => {
+      const action = `
+        this.env.repository.reify = () => console.log('installing');
+        await this.env.repository.install(['generator-y@1.0.0'])`;
+      const ended = await composing(t, host, action).denies('x', NOT_ADMITTED);
+      assert.doesNotMatch(ended.output, /installing/);
+    });
+
     test('never executes a blocked generator, though the user names it', async (t) => {
       const world = composing(t, host, '');
       world.fusejail('generators', 'block', 'generator-x');

@@ -15,8 +15,8 @@ fn number(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
-/// A digest of the entries, and of the extensions that git cannot do without. `None` for anything
-/// but versions 2 and 3 with SHA-1, which is what git writes unless told otherwise.
+/// A digest of the entries, of the extensions that git cannot do without, and of the trees, by which
+/// a commit shows. `None` for anything but versions 2 and 3 with SHA-1, which git writes by default.
 pub fn meaning(index: &[u8]) -> Option<blake3::Hash> {
     number(index, 4).filter(|version| index.starts_with(b"DIRC") && (2..=3).contains(version))?;
     let mut hasher = blake3::Hasher::new();
@@ -31,7 +31,7 @@ pub fn meaning(index: &[u8]) -> Option<blake3::Hash> {
     }
     while !rest.is_empty() {
         let (extension, after) = rest.split_at_checked(8 + number(rest, 4)?)?;
-        if !extension[0].is_ascii_uppercase() {
+        if !extension[0].is_ascii_uppercase() || extension.starts_with(b"TREE") {
             hasher.update(extension);
         }
         rest = after;

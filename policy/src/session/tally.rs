@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
-
 use crate::disk::{FileId, Stat};
 use crate::engine::{Intent, Kind, Move, Permit, Reason, Rule, is_executed};
 
@@ -30,7 +28,8 @@ enum History {
 /// The counts are of files and links on the host, outside `.git`.
 #[derive(Default)]
 pub struct Tally {
-    histories: HashMap<FileId, History>,
+    /// A tree, which for a million files takes much less memory than a table that doubles.
+    histories: BTreeMap<FileId, History>,
     pub created: u64,
     pub changed: u64,
     pub deleted: u64,

@@ -147,3 +147,13 @@ fn the_project_at_hand_comes_before_a_newer_one() {
     world.fusejail(&["discard"]).succeeds().says("for ~/code/app");
     world.fusejail(&["apply"]).succeeds().says("to ~/code/outside");
 }
+
+#[test]
+fn undo_spares_what_has_been_committed_since() {
+    let world = World::new();
+    world.host("git init -q; echo a > a; git add a; git commit -qm a").succeeds();
+    stage(&world, "echo b > b; git add b");
+    world.fusejail(&["apply"]).succeeds();
+    world.host("git commit -qm b").succeeds();
+    world.fusejail(&["undo"]).exits(1).says_in_one_line(&[".git/index", "has changed"]);
+}

@@ -8,7 +8,7 @@ use super::{Home, denial};
 use crate::{Request, Secrets};
 
 #[test]
-fn a_link_swapped_in_never_redirects_a_read_or_a_write() {
+fn a_link_swapped_in_never_redirects_an_access() {
     let home = Home::new();
     let files = home.control().files();
     let path = home.write("app/folder/file", "inside");
@@ -23,6 +23,9 @@ fn a_link_swapped_in_never_redirects_a_read_or_a_write() {
             }
         });
         while read.len() < 500 || refused < 500 {
+            let _ = files.write(&path, "inside");
+            let _ = files.rename(&path, home.path("app/moved"));
+            let _ = files.delete(&path);
             let _ = files.write(&path, "inside");
             files.read(&path).map_or_else(|_| refused += 1, |content| read.push(content));
         }

@@ -1,5 +1,6 @@
 //! Resolving a path as the kernel would, even when its end is missing.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
@@ -33,23 +34,29 @@ pub fn resolve_with(
     mut target_of: impl FnMut(&Path) -> Option<PathBuf>,
 ) -> io::Result<Resolved> {
     let mut resolved = Resolved { path: PathBuf::from("/"), links: Vec::new() };
-    let mut ahead: Vec<OsString> = steps(path).collect();
-    while let Some(step) = ahead.pop() {
-        if step == ".." {
-            resolved.path.pop();
-            continue;
-        }
-        resolved.path.push(step);
-        if let Some(target) = target_of(&resolved.path) {
-            if resolved.links.len() == MAX_LINKS {
-                return Err(Errno::LOOP.into());
+    resolved.path.reserve(path.as_os_str().len());
+    let mut ahead = Cow::Borrowed(path);
+    loop {
+        let mut steps = ahead.components();
+        let target = steps.find_map(|step| match step {
+            Component::CurDir => None,
+            Component::ParentDir => {
+                resolved.path.pop();
+                None
             }
-            resolved.links.push(resolved.path.clone());
-            resolved.path.pop();
-            ahead.extend(steps(&target));
+            _ => {
+                resolved.path.push(step);
+                target_of(&resolved.path)
+            }
+        });
+        let Some(target) = target else { return Ok(resolved) };
+        if resolved.links.len() == MAX_LINKS {
+            return Err(Errno::LOOP.into());
         }
+        resolved.links.push(resolved.path.clone());
+        resolved.path.pop();
+        ahead = target.join(steps.as_path()).into();
     }
-    Ok(resolved)
 }
 
 /// The links of the host, each read once, for resolving many paths that start alike.

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean
 
 WORK = """
 import os, shutil, sys
@@ -46,7 +47,10 @@ def measure(count: int) -> tuple[float, float, int]:
 
 
 files = int(sys.argv[1])
-(small, _, _), (large, peak, nodes) = measure(files // 10), measure(files)
+# A shared machine changes its speed from minute to minute, so the small size goes on either side.
+before = [measure(files // 10)[0] for _ in range(2)]
+large, peak, nodes = measure(files)
+small = mean([*before, *(measure(files // 10)[0] for _ in range(2))])
 print(f"ten times the files took {large / small:.1f} times as long")
 if peak > 300 or large > 12 * small or nodes > 1000:
     sys.exit("scale: over a limit")

@@ -131,19 +131,23 @@ impl Pace {
     fn begins(&self, cores: &Cores, caller: u32) -> bool {
         let mut state = self.state.lock();
         let Some((is_suited, took)) = state.window.add(caller) else { return false };
-        let begins = is_suited
+        let is_due = is_suited
             && took < DENSE
             && !state.is_over
             && self.cast.load(Relaxed) > 1
-            && state.not_before <= state.window.began
-            && cores.are_free();
-        if begins {
-            state.window.number = 0;
-            state.began_at = self.answered.load(Relaxed);
-            self.is_following.store(true, Relaxed);
-            self.changed.notify_all();
+            && state.not_before <= state.window.began;
+        if !is_due {
+            return false;
         }
-        begins
+        if !cores.are_free() {
+            state.not_before = state.window.began + WATCH;
+            return false;
+        }
+        state.window.number = 0;
+        state.began_at = self.answered.load(Relaxed);
+        self.is_following.store(true, Relaxed);
+        self.changed.notify_all();
+        true
     }
 
     fn follow(&self, cores: &Cores, caller: u32) {

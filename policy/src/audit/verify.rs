@@ -120,9 +120,16 @@ impl Evidence {
                 Err(Error::io("read", &path, cause))
             }
             Err(_) if trace.known.pruned => Ok(Integrity::Pruned),
+            Err(_) if self.never_started(trace) => Ok(Integrity::Unsealed { records: 0 }),
             Err(_) => broken(Fault::Removed),
             Ok(integrity) => Ok(integrity),
         }
+    }
+
+    /// A run makes its folder and its first record before it enters the ledger, and may be killed
+    /// in between. It has then accessed nothing.
+    fn never_started(&self, trace: &Trace) -> bool {
+        self.ledger == LedgerIntegrity::Intact && trace.known.started.is_none()
     }
 
     fn follow(&self, mut chain: Chain, log: File, trace: &Trace) -> io::Result<Integrity> {
@@ -133,7 +140,11 @@ impl Evidence {
             if !chain.accept(line) {
                 return broken(chain.count + 1, Fault::Changed);
             }
-            if chain.count == 1 && trace.known.started != Some(chain.last) {
+            let is_vouched_for = match chain.count {
+                1 => trace.known.started == Some(chain.last) || self.never_started(trace),
+                _ => trace.known.started.is_some(),
+            };
+            if !is_vouched_for {
                 return broken(1, Fault::NotInLedger);
             }
             ended = is_type(line, END);
@@ -143,7 +154,7 @@ impl Evidence {
             _ if ended && lines.ended_midway() => broken(records + 1, Fault::Changed),
             Some(last) if last == chain.last => Ok(Integrity::Intact { records }),
             Some(_) => broken(records + 1, Fault::CutShort),
-            None if records == 0 => broken(1, Fault::CutShort),
+            None if records == 0 && !self.never_started(trace) => broken(1, Fault::CutShort),
             None if trace.running => Ok(Integrity::Running { records }),
             None if ended && self.ledger != LedgerIntegrity::Intact => {
                 broken(records, Fault::NotInLedger)

@@ -97,6 +97,26 @@ fn later_runs_neither_heal_a_damaged_ledger_nor_suffer_from_it() {
 }
 
 #[test]
+fn a_run_killed_before_it_entered_the_ledger_is_not_taken_for_tampering() {
+    let home = Home::new();
+    sealed(&home);
+    let earlier = fs::read(ledger_of(&home)).unwrap();
+    let (id, log) = sealed(&home);
+    fs::write(ledger_of(&home), earlier).unwrap();
+    change_lines(&log, |lines| lines.truncate(2));
+    assert_eq!(home.verify(&id), broken(1, Fault::NotInLedger));
+    for records in [1, 0] {
+        change_lines(&log, |lines| lines.truncate(records));
+        assert_eq!(home.verify(&id), Integrity::Unsealed { records: records as u64 });
+    }
+    fs::remove_file(log).unwrap();
+    assert_eq!(home.verify(&id), Integrity::Unsealed { records: 0 });
+
+    prune(&home.dirs, Retention { newest: 0, since: Timestamp::MAX }).unwrap();
+    assert_eq!(home.verify(&id), Integrity::Pruned);
+}
+
+#[test]
 fn a_removed_ledger_or_key_is_noticed() {
     let home = Home::new();
     assert_eq!(home.ledger(), LedgerIntegrity::Intact);

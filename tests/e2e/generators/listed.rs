@@ -110,7 +110,14 @@ fn jhipster() {
         };
         assert_eq!(branches(&confined), branches(&unconfined));
         // These hold a key or a time that is new on every run.
-        let random = [".yo-rc.json", "keystore.p12", "application-secret-samples.yml"];
+        let random = [
+            ".yo-rc.json",
+            "keystore.p12",
+            "application-secret-samples.yml",
+            "jhipster-control-center.yml",
+            "UserMapperTest.java",
+            "src/test/resources/config/application.yml",
+        ];
         let [confined, unconfined] = [confined, unconfined].map(|project| {
             random.into_iter().fold(project.without(".git"), Snapshot::ignoring_content_of)
         });

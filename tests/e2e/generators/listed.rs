@@ -100,8 +100,9 @@ fn git() {
 #[test]
 #[ignore = "slow; run scripts/test-slow"]
 fn jhipster() {
-    let command =
-        "jhipster --defaults --base-name demo --skip-install --no-insight --skip-checks --force";
+    // Its sample data holds dates that are counted from the creation time.
+    let command = "jhipster --defaults --base-name demo --skip-install --no-insight --skip-checks \
+                   --force --creation-timestamp 2026-01-01";
     for world in worlds(&["node", "jhipster"]) {
         let [confined, unconfined] = both_ways(&world, &[], &words(command));
         assert_committed(&world, ".");
@@ -109,13 +110,12 @@ fn jhipster() {
             project.entries.keys().filter(|path| path.starts_with(".git/refs")).cloned().collect()
         };
         assert_eq!(branches(&confined), branches(&unconfined));
-        // These hold a key or a time that is new on every run.
+        // These hold a key that is new on every run.
         let random = [
             ".yo-rc.json",
             "keystore.p12",
             "application-secret-samples.yml",
             "jhipster-control-center.yml",
-            "UserMapperTest.java",
             "src/test/resources/config/application.yml",
         ];
         let [confined, unconfined] = [confined, unconfined].map(|project| {

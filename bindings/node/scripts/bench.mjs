@@ -1,26 +1,29 @@
 // How much slower the gate makes a generator that writes 5,000 files. `npm run bench [ROUNDS]`
 //
-// Each round runs the generator with and without `--import fusejail/register`, in alternating order.
-// The figures are ratios of medians. "Generating" leaves out the start of Node and Yeoman.
+// In each round, a run with `--import fusejail/register` takes turns with one without. The figures are
+// geometric means of the rounds' ratios. "Generating" leaves out the start of Node and Yeoman.
 
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-import { succeeded, tool, top } from '../test/support/world.mjs';
+import { tool, top } from '../test/support/world.mjs';
 import { hosts, yo, YeomanWorld } from '../test/support/yeoman.mjs';
+import { Runner, takeTurns } from './turns.mjs';
 
 const FILES = 5000;
+const GATE = ['--import', 'fusejail/register'];
+const LOGS = '~/.local/state/fusejail/runs';
+const MARK = 'the generator begins';
 const rounds = Number(process.argv[2] ?? 21);
 
 const GENERATOR = `
   writing() {
-    const start = performance.now();
+    console.error('${MARK}');
     process.on('exit', () => {
       const { user, system } = process.cpuUsage();
-      const times = { cpu: (user + system) / 1000, generating: performance.now() - start };
-      console.error('times', JSON.stringify(times));
+      console.error('cpu', user + system);
     });
     for (let n = 0; n < ${FILES}; n++) {
       this.fs.write(this.destinationPath('src', 'folder' + (n % 50), n + '.txt'), 'x'.repeat(2048));
@@ -33,48 +36,66 @@ const HOST = `
   await env.lookup({ npmPaths: process.env.NODE_PATH.split(':') });
   await env.run(process.argv[2]);`;
 
-async function measure(world, words) {
+function makeWorld(host) {
+  const untilExit = { after: (remove) => process.on('exit', remove) };
+  const world = new YeomanWorld(untilExit, host, { '~/host.mjs': HOST });
+  world.generator('x', GENERATOR);
+  return world;
+}
+
+function prepare(world, words) {
   rmSync(world.project, { recursive: true });
   mkdirSync(world.project);
-  const start = performance.now();
-  const { output } = succeeded(await world.run(words, { ordinary: world.host.ordinary }));
-  const wall = performance.now() - start;
-  assert.equal(
-    readdirSync(world.project, { recursive: true }).filter((name) => name.endsWith('.txt')).length,
-    FILES,
-  );
-  return { wall, ...JSON.parse(/^times (.*)/m.exec(output)[1]) };
+  const options = { ordinary: world.host.ordinary, detached: true };
+  return new Runner(() => world.start(words, options), MARK);
 }
 
-function median(runs, key) {
-  return runs.map((run) => run[key]).toSorted((a, b) => a - b)[runs.length >> 1];
+/** Wall time, CPU time and the time spent generating. */
+function timesOf(world, { elapsed, markedAt, output }) {
+  const names = readdirSync(world.project, { recursive: true });
+  assert.equal(names.filter((name) => name.endsWith('.txt')).length, FILES);
+  return [elapsed, Number(/^cpu (\d+)/m.exec(output)[1]), elapsed - markedAt];
 }
 
-async function compare(world, node, program) {
-  const runs = { plain: [], gated: [] };
-  const flags = { plain: [], gated: ['--import', 'fusejail/register'] };
+const sum = (values) => values.reduce((a, b) => a + b);
+const show = (log) => Math.exp(log).toFixed(3);
+
+/** The geometric mean, with an interval of 2.1 standard errors: 95% at about 20 rounds. */
+function summary(ratios) {
+  const logs = ratios.map(Math.log);
+  const mean = sum(logs) / logs.length;
+  const variance = sum(logs.map((log) => (log - mean) ** 2)) / (logs.length - 1);
+  const margin = 2.1 * Math.sqrt(variance / logs.length);
+  return `${show(mean)} (${show(mean - margin)} to ${show(mean + margin)})`;
+}
+
+async function compare(name, host, node, program, flags) {
+  const worlds = [makeWorld(host), makeWorld(host)];
+  const ratios = [[], [], []];
   for (let round = 0; round < rounds; round++) {
-    for (const kind of round % 2 ? ['plain', 'gated'] : ['gated', 'plain']) {
-      runs[kind].push(await measure(world, [tool(node), ...flags[kind], program, 'x']));
-    }
+    // The two swap their folders, and who goes first.
+    const flagged = round % 2;
+    const runners = worlds.map((world, index) =>
+      prepare(world, [tool(node), ...(index === flagged ? flags : []), world.at(program), 'x']),
+    );
+    await takeTurns(runners);
+    const times = worlds.map((world, index) => timesOf(world, runners[index]));
+    ratios.forEach((all, column) => all.push(times[flagged][column] / times[1 - flagged][column]));
   }
-  assert.equal(readdirSync(world.at('~/.local/state/fusejail/runs')).length, rounds);
-  const cells = ['wall', 'cpu', 'generating'].map((key) => {
-    const [plain, gated] = [median(runs.plain, key), median(runs.gated, key)];
-    return `${(gated / plain).toFixed(3)} (${gated.toFixed(0)} / ${plain.toFixed(0)} ms)`;
-  });
-  console.log(`| ${world.host.name} | ${cells.join(' | ')} |`);
+  const logs = worlds
+    .filter((world) => world.has(LOGS))
+    .flatMap((world) => readdirSync(world.at(LOGS)));
+  assert.equal(logs.length, flags === GATE ? rounds : 0);
+  console.log(`| ${name} | ${ratios.map(summary).join(' | ')} |`);
 }
 
+process.on('SIGINT', () => process.exit(130));
 console.log('| Host | Wall time | CPU time | Generating |\n|---|---|---|---|');
 for (const [host, node, program] of [
   [hosts.yo, 'node/bin/node', yo],
   [hosts.environment, 'node/bin/node', '~/host.mjs'],
   [hosts.yoOnNode20, 'node-20/bin/node', yo],
 ]) {
-  const world = new YeomanWorld({ after: (remove) => process.on('exit', remove) }, host, {
-    '~/host.mjs': HOST,
-  });
-  world.generator('x', GENERATOR);
-  await compare(world, node, world.at(program));
+  await compare(host.name, host, node, program, GATE);
 }
+await compare('Control: no gate on either side', hosts.yo, 'node/bin/node', yo, []);

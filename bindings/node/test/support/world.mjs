@@ -107,18 +107,24 @@ export class World {
     };
   }
 
-  /** Runs a program to its end. Each of `keys` is a text to wait for, and what to type then. */
-  async run([program, ...args], { cwd = '.', env = {}, ordinary = false, keys } = {}) {
+  /** Starts a program. `options` go to `spawn`. */
+  start([program, ...args], { cwd = '.', env = {}, ordinary = false, ...options } = {}) {
     const user = ordinary && isRoot ? { uid: ORDINARY, gid: ORDINARY } : {};
     if (user.uid) execFileSync('chown', ['-hR', `${ORDINARY}:${ORDINARY}`, this.home]);
-    const child = spawn(program, args, {
+    return spawn(program, args, {
       ...user,
       cwd: this.at(cwd),
       env: { ...this.variables, ...env },
-      stdio: [keys ? 'pipe' : 'ignore', 'pipe', 'pipe'],
+      stdio: ['ignore', 'pipe', 'pipe'],
       timeout: TIMEOUT,
       killSignal: 'SIGKILL',
+      ...options,
     });
+  }
+
+  /** Runs a program to its end. Each of `keys` is a text to wait for, and what to type then. */
+  async run(words, { keys, ...options } = {}) {
+    const child = this.start(words, keys ? { ...options, stdio: 'pipe' } : options);
     const ended = { stdout: '', output: '' };
     const waiting = [...(keys ?? [])];
     let seen = 0;

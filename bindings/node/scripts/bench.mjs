@@ -14,6 +14,7 @@ import { Runner, takeTurns } from './turns.mjs';
 
 const FILES = 5000;
 const GATE = ['--import', 'fusejail/register'];
+const STORAGE = ['--import', join(top, 'scripts/storage-only.cjs')];
 const LOGS = '~/.local/state/fusejail/runs';
 const MARK = 'the generator begins';
 const rounds = Number(process.argv[2] ?? 21);
@@ -98,4 +99,11 @@ for (const [host, node, program] of [
 ]) {
   await compare(host.name, host, node, program, GATE);
 }
+await compare(
+  'AsyncLocalStorage alone, Node 20',
+  hosts.yoOnNode20,
+  'node-20/bin/node',
+  yo,
+  STORAGE,
+);
 await compare('Control: no gate on either side', hosts.yo, 'node/bin/node', yo, []);

@@ -90,6 +90,8 @@ async function compare(name, host, node, program, flags) {
   console.log(`| ${name} | ${ratios.map(summary).join(' | ')} |`);
 }
 
+// Each world is removed by a listener of its own.
+process.setMaxListeners(0);
 process.on('SIGINT', () => process.exit(130));
 console.log('| Host | Wall time | CPU time | Generating |\n|---|---|---|---|');
 for (const [host, node, program] of [

@@ -37,8 +37,11 @@ const HOST = `
   await env.lookup({ npmPaths: process.env.NODE_PATH.split(':') });
   await env.run(process.argv[2]);`;
 
+const removals = [];
+process.on('exit', () => removals.forEach((remove) => remove()));
+
 function makeWorld(host) {
-  const untilExit = { after: (remove) => process.on('exit', remove) };
+  const untilExit = { after: (remove) => removals.push(remove) };
   const world = new YeomanWorld(untilExit, host, { '~/host.mjs': HOST });
   world.generator('x', GENERATOR);
   return world;
@@ -70,7 +73,7 @@ function summary(ratios) {
   return `${show(mean)} (${show(mean - margin)} to ${show(mean + margin)})`;
 }
 
-async function compare(name, host, node, program, flags) {
+async function compare(host, node, program, flags, name = host.name) {
   const worlds = [makeWorld(host), makeWorld(host)];
   const ratios = [[], [], []];
   for (let round = 0; round < rounds; round++) {
@@ -90,22 +93,16 @@ async function compare(name, host, node, program, flags) {
   console.log(`| ${name} | ${ratios.map(summary).join(' | ')} |`);
 }
 
-// Each world is removed by a listener of its own.
-process.setMaxListeners(0);
 process.on('SIGINT', () => process.exit(130));
 console.log('| Host | Wall time | CPU time | Generating |\n|---|---|---|---|');
-for (const [host, node, program] of [
-  [hosts.yo, 'node/bin/node', yo],
-  [hosts.environment, 'node/bin/node', '~/host.mjs'],
-  [hosts.yoOnNode20, 'node-20/bin/node', yo],
-]) {
-  await compare(host.name, host, node, program, GATE);
-}
+await compare(hosts.yo, 'node/bin/node', yo, GATE);
+await compare(hosts.environment, 'node/bin/node', '~/host.mjs', GATE);
+await compare(hosts.yoOnNode20, 'node-20/bin/node', yo, GATE);
 await compare(
-  'AsyncLocalStorage alone, Node 20',
   hosts.yoOnNode20,
   'node-20/bin/node',
   yo,
   STORAGE,
+  'AsyncLocalStorage alone, Node 20',
 );
-await compare('Control: no gate on either side', hosts.yo, 'node/bin/node', yo, []);
+await compare(hosts.yo, 'node/bin/node', yo, [], 'Control: no gate on either side');

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use fusejail_policy::audit::Kind;
+use fusejail_policy::audit::RunKind;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::text::{counted, printable};
 use fusejail_policy::{
@@ -18,7 +18,7 @@ pub const NO_ROOTS: &str =
     "no root has been saved; only `fusejail grant PATH`, without --for, opens one to this command";
 
 /// The settings under which only the roots that are saved for every run can be reached.
-pub fn saved_roots(kind: Kind) -> Builder {
+pub fn saved_roots(kind: RunKind) -> Builder {
     AccessControl::builder().command(kind)
 }
 

@@ -10,15 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use fusejail_mount::store::{HostStore, Store};
 use fusejail_mount::{Asker, Filesystem, Options};
 use fusejail_policy::Package;
-use fusejail_policy::audit::{Kind, Log, Op, Outcome, Start};
+use fusejail_policy::audit::{Log, Op, Outcome, RunKind, Start};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::Setup;
 use fusejail_policy::permissions::{Permissions, Saved};
 use fusejail_policy::session::{Actor, Session};
 use fusejail_policy::text::shell_word;
+use fusejail_store::{HostStore, Store};
 use parking_lot::Mutex;
 
 pub use flags::{PolicyFlags, compile, refuse_pattern};
@@ -50,7 +50,7 @@ impl Jail {
     /// Works out the policy, which `adjust` may complete, and starts the log.
     pub fn open(
         flags: &PolicyFlags,
-        kind: Kind,
+        kind: RunKind,
         command: &[OsString],
         adjust: impl FnOnce(&mut Setup),
     ) -> Result<Self> {

@@ -3,16 +3,16 @@
 mod browse;
 mod cli;
 mod commands;
+mod defaults;
 mod doctor;
 mod identity;
 mod jail;
 mod launch;
 mod mcp;
+mod mounts;
 mod review;
-mod standing;
 mod summary;
 mod supervisor;
-mod view;
 
 use std::io;
 use std::process::ExitCode;
@@ -25,7 +25,7 @@ use tracing_subscriber::prelude::*;
 const OWN_FAILURE: u8 = 125;
 
 fn main() -> ExitCode {
-    if let Some(status) = launch::run_if_keeper() {
+    if let Some(status) = launch::run_if_init() {
         return status;
     }
     launch::survive_file_size_limit();

@@ -95,8 +95,8 @@ impl Filesystem for crate::Filesystem {
             | InitFlags::FUSE_DO_READDIRPLUS
             | InitFlags::FUSE_PARALLEL_DIROPS
             | InitFlags::FUSE_HANDLE_KILLPRIV_V2
-            // In a standing mount a link is judged each time that it is read.
-            | self.0.standing.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
+            // In a host mount a link is judged each time that it is read.
+            | self.0.host_mount.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
         #[cfg(not(target_os = "linux"))]
         let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
         // Each of these only saves requests, so a kernel may lack any of them.

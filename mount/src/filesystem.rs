@@ -15,15 +15,15 @@ use rustix::io::Errno;
 
 use crate::callers::{Caller, Callers};
 use crate::error::{Error, Result, known, permit};
+use crate::facts::StoreFacts;
 use crate::handles::Handles;
+use crate::host_mount::MountOptions;
 use crate::nodes::Nodes;
 use crate::ops::Listings;
 use crate::pace::Pace;
-use crate::standing::Standing;
-use crate::store::{ScratchStore, Store};
-use crate::stores::Stores;
 use crate::waiting::{Asker, Waiting};
-use crate::witness::Witness;
+use fusejail_store::Stores;
+use fusejail_store::{ScratchStore, Store};
 
 /// Each access walks and logs its whole path, so nesting without end would fill the disk with log.
 const LONGEST_PATH: usize = 64 << 10;
@@ -55,7 +55,7 @@ pub(crate) struct Core {
     /// Who every file is said to belong to, unless other users are let in.
     pub owner: (u32, u32),
     /// Where and how it is mounted on the host. Unset for the root of a namespace.
-    pub standing: OnceLock<(PathBuf, Standing)>,
+    pub host_mount: OnceLock<(PathBuf, MountOptions)>,
     pub ended: AtomicBool,
     pub notifier: OnceLock<fuser::Notifier>,
     pub requests: AtomicU64,
@@ -97,7 +97,7 @@ impl Filesystem {
             asker: options.asker,
             waiting: Waiting::default(),
             owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),
-            standing: OnceLock::new(),
+            host_mount: OnceLock::new(),
             ended: AtomicBool::new(false),
             notifier: OnceLock::new(),
             requests: AtomicU64::new(0),
@@ -108,8 +108,8 @@ impl Filesystem {
 }
 
 impl Core {
-    pub fn how(&self) -> Standing {
-        self.standing.get().map(|(_, how)| *how).unwrap_or_default()
+    pub fn how(&self) -> MountOptions {
+        self.host_mount.get().map(|(_, how)| *how).unwrap_or_default()
     }
 
     pub fn named(&self, number: u64) -> Result<Named> {
@@ -135,7 +135,7 @@ impl Core {
 
     /// Has the session judge and record an access.
     pub fn judge<'p>(&self, caller: &Caller, path: &'p Path, intent: Intent) -> Result<Permit<'p>> {
-        self.judge_by(&Witness::new(self), caller, path, intent)
+        self.judge_by(&StoreFacts::new(self), caller, path, intent)
     }
 
     pub fn judge_by<'p>(

@@ -14,7 +14,7 @@ use fusejail_policy::settings;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use crate::store::OpenFile;
+use fusejail_store::{OpenFile, read_at};
 
 pub(crate) struct Handle {
     pub node: u64,
@@ -58,19 +58,6 @@ impl Masked {
         self.shown = edited;
         Ok(())
     }
-}
-
-/// Reads `size` bytes, or fewer at the end of the file.
-pub(crate) fn read_at(file: &File, offset: u64, size: usize) -> io::Result<Vec<u8>> {
-    let mut data = Vec::with_capacity(size);
-    while data.len() < size {
-        let at = offset.saturating_add(data.len() as u64);
-        if rustix::io::pread(file, rustix::buffer::spare_capacity(&mut data), at)? == 0 {
-            break;
-        }
-    }
-    data.truncate(size);
-    Ok(data)
 }
 
 impl Handle {

@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering;
 
 use fusejail_policy::engine::Facts;
 
+use crate::facts::StoreFacts;
 use crate::filesystem::{Core, Filesystem};
-use crate::witness::Witness;
 
 /// While one thread waits for a disk, the other answers.
 const THREADS: usize = 2;
@@ -77,6 +77,6 @@ pub struct FactSource(Arc<Core>);
 
 impl FactSource {
     pub fn with<T>(&self, look: impl FnOnce(&dyn Facts) -> T) -> T {
-        look(&Witness::new(&self.0))
+        look(&StoreFacts::new(&self.0))
     }
 }

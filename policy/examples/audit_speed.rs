@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fusejail_policy::Result;
-use fusejail_policy::audit::{self, Event, Evidence, Kind, Log, Op, Outcome, Start};
+use fusejail_policy::audit::{self, Event, Evidence, Log, Op, Outcome, RunKind, Start};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Rules;
 
@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let home = tempfile::tempdir()?;
     let dirs = Dirs::under(home.path())?;
     let start = Start {
-        kind: Kind::Run,
+        kind: RunKind::Run,
         command: &["npm", "create", "vite@latest", "my-app"].map(Into::into),
         project: Some(home.path()),
         package: None,

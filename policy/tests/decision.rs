@@ -9,7 +9,7 @@ use std::rc::Rc;
 use fusejail_policy::Access;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::{
-    Entry, Facts, Intent, Kind, MoveKind, Permit, Policy, Reason, Secrets, Setup, View,
+    Backing, Entry, EntryKind, Facts, Intent, MoveKind, Permit, Policy, Reason, Secrets, Setup,
 };
 use fusejail_policy::root::Root;
 use proptest::prelude::*;
@@ -64,9 +64,9 @@ const INTENTS: [Intent; 9] = [
     Intent::Read,
     Intent::Write,
     Intent::Attributes,
-    Intent::Create(Kind::File),
-    Intent::Create(Kind::Folder),
-    Intent::Replace(Kind::File),
+    Intent::Create(EntryKind::File),
+    Intent::Create(EntryKind::Folder),
+    Intent::Replace(EntryKind::File),
     Intent::Delete,
 ];
 
@@ -114,7 +114,7 @@ impl Disk {
 
 impl Facts for Disk {
     fn entry(&self, at: &Permit) -> io::Result<Option<Entry>> {
-        let kind = |entry: &Option<usize>| entry.map_or(Kind::Folder, |_| Kind::File);
+        let kind = |entry: &Option<usize>| entry.map_or(EntryKind::Folder, |_| EntryKind::File);
         Ok(self.0.get(at.path()).map(|entry| Entry { kind: kind(entry), created: false }))
     }
 
@@ -163,7 +163,7 @@ fn reach(setup: Setup) -> Vec<(PathBuf, Intent)> {
     let paths = disk.0.keys().flat_map(|path| [path.clone(), path.join("new")]);
     let is_real = |(path, intent): &(PathBuf, Intent)| {
         policy.decide(path, *intent, &disk).permit().is_some_and(|permit| match intent.changes() {
-            true => permit.view() == View::Host,
+            true => permit.backing() == Backing::Host,
             false => !permit.hides_host(),
         })
     };

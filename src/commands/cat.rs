@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use fusejail_policy::audit::Kind;
+use fusejail_policy::audit::RunKind;
 use fusejail_policy::content::redact;
 
 use crate::{browse, say};
@@ -22,7 +22,7 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         let file = browse::expanded(&self.file)?;
-        let mut settings = browse::saved_roots(Kind::Files);
+        let mut settings = browse::saved_roots(RunKind::Files);
         if self.show_secrets {
             settings = settings.unprotect(&file);
         }

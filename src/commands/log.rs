@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use fusejail_policy::audit::{self, Record, Run, State};
+use fusejail_policy::audit::{self, Record, Run, RunState};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::text::printable;
 use jiff::tz::TimeZone;
@@ -27,7 +27,7 @@ impl Args {
         let dirs = Dirs::from_env()?;
         // After a staged run and its apply, it is the run that the user wants to read about.
         let is_apply = |run: &audit::Run| {
-            run.start.as_ref().is_some_and(|start| start.kind == audit::Kind::Apply)
+            run.start.as_ref().is_some_and(|start| start.kind == audit::RunKind::Apply)
         };
         let Some(run) = audit::pick(&dirs, self.run.as_deref(), |run| !is_apply(run))? else {
             crate::say("fusejail: there are no runs yet");
@@ -62,9 +62,9 @@ impl Args {
 
 fn introduce(run: &Run) {
     let state = match run.state {
-        State::Running => " (still running)",
-        State::Unsealed => " (unsealed, so its last records and counts may be missing)",
-        State::Sealed(_) => "",
+        RunState::Running => " (still running)",
+        RunState::Unsealed => " (unsealed, so its last records and counts may be missing)",
+        RunState::Sealed(_) => "",
     };
     let command = run.start.as_ref().map(|start| start.command_line()).unwrap_or_default();
     crate::say(format_args!("fusejail: run {}{state}: {command}", run.id));

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use fusejail_policy::audit::Kind;
+use fusejail_policy::audit::RunKind;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -21,7 +21,7 @@ pub struct Args {}
 
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
-        let control = browse::saved_roots(Kind::Mcp).build()?;
+        let control = browse::saved_roots(RunKind::Mcp).build()?;
         if browse::has_no_roots(&control) {
             say(format_args!("fusejail: {}", browse::NO_ROOTS));
         }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use fusejail_mount::Standing;
+use fusejail_mount::MountOptions;
 
 use crate::jail::PolicyFlags;
-use crate::standing::{self, daemon};
+use crate::mounts::{self, daemon};
 
 /// Mount the project and what you granted on a folder, and print the project's path in it
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ impl Args {
             return daemon::start();
         }
         let starter = self.daemon.then(daemon::Starter::leave).transpose()?;
-        let how = Standing { allow_other: self.allow_other, special_files: self.special_files };
-        standing::serve(&self.policy, &self.mountpoint, how, starter)
+        let how = MountOptions { allow_other: self.allow_other, special_files: self.special_files };
+        mounts::serve(&self.policy, &self.mountpoint, how, starter)
     }
 }

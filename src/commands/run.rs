@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use fusejail_policy::audit::Kind;
+use fusejail_policy::audit::RunKind;
 
+use crate::defaults::environment::{self, Cleaned};
 use crate::jail::{Jail, PolicyFlags};
 use crate::launch::{self, Launcher, Surroundings};
 use crate::summary::Summary;
 use crate::supervisor::terminal::Terminal;
 use crate::supervisor::{questions, supervise};
-use crate::view::environment::{self, Cleaned};
 use crate::{OWN_FAILURE, is_ci, say};
 
 /// The status under `--strict` of a command that succeeded though something was denied.
@@ -71,7 +71,8 @@ impl Args {
             && !is_ci()
             && !self.policy.audit
             && terminal.as_ref().is_some_and(Terminal::can_ask);
-        let jail = Jail::open(&self.policy, Kind::Run, &self.command, |setup| setup.asks = asks)?;
+        let jail =
+            Jail::open(&self.policy, RunKind::Run, &self.command, |setup| setup.asks = asks)?;
         let (questions, inbox) = questions::channel();
         let ran = jail.filesystem(Some(Arc::new(questions.clone()))).and_then(|filesystem| {
             let launched = starting.finish(&jail, filesystem, &self.command)?;

@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use fusejail_mount::stage::{Stage, Status};
-use fusejail_policy::audit::{self, Header, Run, State, Time};
+use fusejail_policy::audit::{self, Header, Run, RunState, Time};
 use fusejail_policy::dirs::Dirs;
+use fusejail_store::stage::{Stage, Status};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -58,11 +58,11 @@ impl Args {
     }
 }
 
-fn state_name(state: State) -> &'static str {
+fn state_name(state: RunState) -> &'static str {
     match state {
-        State::Running => "running",
-        State::Sealed(_) => "sealed",
-        State::Unsealed => "unsealed",
+        RunState::Running => "running",
+        RunState::Sealed(_) => "sealed",
+        RunState::Unsealed => "unsealed",
     }
 }
 
@@ -72,7 +72,7 @@ fn stage_of(run: &Run) -> Option<(Status, u64)> {
 }
 
 fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
-    let status = if let State::Sealed(status) = run.state { status } else { None };
+    let status = if let RunState::Sealed(status) = run.state { status } else { None };
     let start = run.start.as_ref().filter(|start| start.run == run.id);
     let id = start.is_none().then_some(run.id.as_str());
     let (state, (stage, stage_bytes)) = (state_name(run.state), stage_of(run).unzip());
@@ -84,7 +84,7 @@ fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
 fn write_run(out: &mut impl Write, run: &Run, dirs: &Dirs, zone: &TimeZone) -> io::Result<()> {
     let started = zone.to_datetime(run.time.0).strftime("%Y-%m-%d %H:%M").to_string();
     let state = match run.state {
-        State::Sealed(Some(status)) => format!("exit {status}"),
+        RunState::Sealed(Some(status)) => format!("exit {status}"),
         state => state_name(state).into(),
     };
     let stage = stage_of(run).map_or("-".into(), |(status, bytes)| {

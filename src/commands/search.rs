@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use fusejail_policy::audit::Kind;
+use fusejail_policy::audit::RunKind;
 use fusejail_policy::text::printable;
 
 use crate::{browse, say};
@@ -22,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
-        browse::run(browse::saved_roots(Kind::Files), |files| {
+        browse::run(browse::saved_roots(RunKind::Files), |files| {
             let mut out = io::stdout().lock();
             let mut printed = None;
             let searched = files.search(&self.pattern, browse::expanded(&self.dir)?, |found| {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use fusejail_policy::audit::Kind;
+use fusejail_policy::audit::RunKind;
 
 use crate::browse;
 
@@ -17,7 +17,7 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
-        browse::run(browse::saved_roots(Kind::Files), |files| {
+        browse::run(browse::saved_roots(RunKind::Files), |files| {
             let metadata = files.stat(browse::expanded(&self.path)?)?;
             writeln!(io::stdout(), "{}", browse::describe_metadata(&metadata))?;
             Ok(true)

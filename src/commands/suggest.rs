@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use fusejail_policy::audit::{self, Kind, Run, State, Suggestion};
+use fusejail_policy::audit::{self, Run, RunKind, RunState, Suggestion};
 use fusejail_policy::dirs::Dirs;
 
 use crate::say;
@@ -19,14 +19,16 @@ impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         let dirs = Dirs::from_env()?;
         let takes_policy = |run: &Run| {
-            run.start.as_ref().is_some_and(|start| matches!(start.kind, Kind::Run | Kind::Mount))
+            run.start
+                .as_ref()
+                .is_some_and(|start| matches!(start.kind, RunKind::Run | RunKind::Mount))
         };
         let Some(run) = audit::pick(&dirs, self.run.as_deref(), takes_policy)? else {
             say("fusejail: there is no run to learn from; try `fusejail run --audit -- COMMAND`");
             return Ok(ExitCode::FAILURE);
         };
         let mut suggestion = Suggestion::for_run(&run, &dirs)?;
-        if !matches!(run.state, State::Sealed(_)) {
+        if !matches!(run.state, RunState::Sealed(_)) {
             suggestion.notes.push("the run has not come to its end, so it may need more".into());
         } else if run.start.is_some_and(|start| !start.audit_only) {
             suggestion

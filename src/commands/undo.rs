@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use fusejail_mount::stage::{Stage, Status};
 use fusejail_policy::audit;
 use fusejail_policy::dirs::Dirs;
+use fusejail_store::stage::{Stage, Status};
 
 use crate::review::{Review, is_at_hand};
 

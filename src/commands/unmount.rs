@@ -9,8 +9,8 @@ use fusejail_mount::{clear_stale, is_mounted, take_down};
 use fusejail_policy::audit;
 use fusejail_policy::dirs::Dirs;
 
-use crate::standing::record::{Record, RecordFile};
-use crate::standing::resolve_mountpoint;
+use crate::mounts::record::{Record, RecordFile};
+use crate::mounts::resolve_mountpoint;
 use crate::{review, say};
 
 /// End a mount: seal its log, print its summary, and review what it staged

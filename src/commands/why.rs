@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use fusejail_policy::Access;
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::engine::{Effect, Filter, HostFacts, Intent, Kind, Policy, Verdict, View};
+use fusejail_policy::engine::{
+    Backing, Effect, EntryKind, Filter, HostFacts, Intent, Policy, Verdict,
+};
 use fusejail_policy::path::{Resolved, resolve};
 
 use crate::jail::{PolicyFlags, compile};
@@ -49,7 +51,7 @@ impl Args {
             (Access::Read, Ok(found)) if found.is_dir() => Intent::List,
             (Access::Read, _) => Intent::Read,
             (Access::Write, Ok(_)) => Intent::Write,
-            (Access::Write, Err(_)) => Intent::Create(Kind::File),
+            (Access::Write, Err(_)) => Intent::Create(EntryKind::File),
         };
         // A link on the way has to be seen to be followed.
         let on_the_way =
@@ -82,11 +84,11 @@ impl Args {
 /// Whether the real file can be had, and that in words.
 fn outcome(verdict: &Verdict, access: Access) -> (bool, &'static str) {
     let Some(permit) = verdict.permit() else { return (false, "denied") };
-    match (permit.view(), permit.filter()) {
+    match (permit.backing(), permit.filter()) {
         _ if verdict.would_deny => (true, "allowed only by --audit"),
-        (View::Scratch(_), _) if access == Access::Write => (false, "discarded"),
+        (Backing::Scratch(_), _) if access == Access::Write => (false, "discarded"),
         _ if permit.hides_host() => (false, "hidden"),
-        (View::Way, _) => (false, "denied, but for the way down"),
+        (Backing::Ancestor, _) => (false, "denied, but for the way down"),
         (_, Some(Filter::Strip(_))) => (true, "allowed, without its credentials"),
         (_, Some(_)) => (true, "allowed, with its secrets masked"),
         (_, None) => (true, "allowed"),

@@ -11,8 +11,8 @@ use fusejail_policy::permissions::{Admission, Permissions, PolicyFile, Saved};
 use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
 
+use crate::defaults::{profiles, toolchain};
 use crate::identity::{Identity, identify};
-use crate::view::{profiles, toolchain};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]

@@ -1,7 +1,7 @@
 //! The stage of a jail: starting it, and its review at the end.
 
 use anyhow::{Context, Result};
-use fusejail_mount::stage::{RunRules, StagedStore};
+use fusejail_store::stage::{RunRules, StagedStore};
 
 use super::Jail;
 

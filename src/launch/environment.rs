@@ -1,4 +1,4 @@
-//! What the keeper, and so the command, is started with.
+//! What the init, and so the command, is started with.
 
 use std::ffi::OsString;
 use std::io;
@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use fusejail_policy::disk::Stat;
 
-use super::Keeper;
+use super::Init;
 
 pub struct Surroundings {
     pub variables: Vec<(OsString, OsString)>,
@@ -21,8 +21,8 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    /// Starts this program as a keeper in `role`.
-    pub(super) fn start_keeper(&self, role: &str) -> Result<Keeper> {
+    /// Starts this program as an init in `role`.
+    pub(super) fn start_init(&self, role: &str) -> Result<Init> {
         let (ours, theirs) = UnixStream::pair()?;
         rustix::io::fcntl_setfd(&theirs, rustix::io::FdFlags::empty())?;
         let program = if cfg!(target_os = "linux") {
@@ -42,7 +42,7 @@ impl Surroundings {
             .process_group(0)
             .spawn()
             .context("cannot start the launcher")?;
-        Ok(Keeper { link: OwnedFd::from(ours).into(), process, _lock: None })
+        Ok(Init { link: OwnedFd::from(ours).into(), process, _lock: None })
     }
 
     /// The host's name for the command's own terminal.

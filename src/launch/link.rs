@@ -1,4 +1,4 @@
-//! The messages between the supervisor and the keeper, over a socket that the command never has.
+//! The messages between the supervisor and the init, over a socket that the command never has.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
@@ -97,12 +97,12 @@ impl Link {
         Ok(Some((serde_json::from_slice(&body)?, passed)))
     }
 
-    /// In the keeper: the next thing that the supervisor has to say.
+    /// In the init: the next thing that the supervisor has to say.
     pub fn expect<T: DeserializeOwned>(&self) -> Result<T> {
         Ok(self.receive()?.context("the supervisor is gone")?.0)
     }
 
-    /// In the supervisor: waits until the keeper has done its next step.
+    /// In the supervisor: waits until the init has done its next step.
     pub fn await_step(&self) -> Result<Option<OwnedFd>> {
         loop {
             match self.receive()?.context("the launcher ended without a word")? {

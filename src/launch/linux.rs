@@ -1,4 +1,4 @@
-//! What a keeper gives up on Linux: capabilities, host sockets, and ways around the view.
+//! What an init gives up on Linux: capabilities, host sockets, and ways around the view.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
@@ -84,6 +84,6 @@ pub fn drop_privileges() -> Result<()> {
         CapabilitySets { effective: none, permitted: none, inheritable: none },
     )?;
     thread::set_no_new_privs(true)?;
-    // The command may then not trace the keeper, or take its link to the supervisor.
+    // The command may then not trace the init, or take its link to the supervisor.
     Ok(rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
 }

@@ -1,11 +1,11 @@
 //! Starting a command confined.
 //!
-//! A launcher runs this program again as the *keeper*: a small process that confines itself, starts
+//! A launcher runs this program again as the *init*: a small process that confines itself, starts
 //! the command, passes signals to it, and ends everything when the command or the supervisor ends.
 
 mod choice;
 mod environment;
-mod keeper;
+mod init;
 mod link;
 #[cfg(target_os = "linux")]
 pub mod linux;
@@ -31,7 +31,7 @@ pub use sys::{inherit_only, stop_catching, survive_file_size_limit};
 
 /// A command that is confined and waits for [`Order::Start`].
 pub struct Launched {
-    pub keeper: Keeper,
+    pub init: Init,
     pub served: Served,
     /// Where the in-process APIs reach the supervisor.
     pub control: Option<UnixListener>,
@@ -41,14 +41,14 @@ pub struct Launched {
     pub command: Vec<OsString>,
 }
 
-/// The keeper's process. Dropping this ends it, and with it all that it started.
-pub struct Keeper {
+/// The init's process. Dropping this ends it, and with it all that it started.
+pub struct Init {
     pub link: Link,
     process: Child,
     _lock: Option<File>,
 }
 
-impl Keeper {
+impl Init {
     /// Keeps `lock` until the process has ended.
     fn holding(mut self, lock: File) -> Self {
         self._lock = Some(lock);
@@ -56,23 +56,23 @@ impl Keeper {
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Init {
     fn drop(&mut self) {
         self.link.close();
         let _ = self.process.wait();
     }
 }
 
-/// This program as a keeper, if that is what it was started as.
-pub fn run_if_keeper() -> Option<ExitCode> {
+/// This program as an init, if that is what it was started as.
+pub fn run_if_init() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
     let role = args.next()?;
     let mut link =
         || Some(Link::from(sys::inherit_only(args.next()?.to_str()?.parse().ok()?).ok()?));
     match role.to_str()? {
         #[cfg(target_os = "linux")]
-        namespace::ROLE => Some(keeper::keep(link()?, namespace::enter)),
-        sandbox::ROLE => Some(keeper::keep(link()?, sandbox::enter)),
+        namespace::ROLE => Some(init::keep(link()?, namespace::enter)),
+        sandbox::ROLE => Some(init::keep(link()?, sandbox::enter)),
         #[cfg(target_os = "macos")]
         sandbox::macos::ROLE => sandbox::macos::keep(link()?),
         _ => None,

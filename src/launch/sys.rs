@@ -87,7 +87,7 @@ mod linux {
 
     /// Gives the child's id in the parent, and `None` in the child.
     ///
-    /// It must be called before the keeper's process has started any thread.
+    /// It must be called before the init's process has started any thread.
     pub fn fork() -> io::Result<Option<Pid>> {
         // SAFETY: the process has one thread, so the child inherits no lock that another holds.
         Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))

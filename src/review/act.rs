@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use fusejail_mount::stage::{Change, Conflict, Error, Problem, Progress};
-use fusejail_policy::audit::{Event, Kind, Log, Op, Outcome, Start};
+use fusejail_policy::audit::{Event, Log, Op, Outcome, RunKind, Start};
 use fusejail_policy::permissions::Permissions;
 use fusejail_policy::root::Rules;
 use fusejail_policy::text::{counted, printable};
+use fusejail_store::stage::{Change, Conflict, Error, Problem, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Review, failure};
@@ -116,7 +116,7 @@ impl Review {
     /// An apply or an undo is a run of its own in the audit log.
     fn start_log(&self, verb: &str) -> Result<Log> {
         let start = Start {
-            kind: Kind::Apply,
+            kind: RunKind::Apply,
             command: &["fusejail", verb, &self.id].map(Into::into),
             project: Some(&self.names.project),
             package: None,

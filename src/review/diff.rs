@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use console::Style;
-use fusejail_mount::stage::{Entry, Side};
 use fusejail_policy::disk::Tree;
-use fusejail_policy::engine::Kind;
+use fusejail_policy::engine::EntryKind;
 use fusejail_policy::text::{counted, printable, shell_word};
+use fusejail_store::stage::{Entry, Side};
 
 use super::patch::{Blob, LARGEST, LARGEST_TEXT, Patch};
 use super::tree::will_run;
@@ -32,7 +32,7 @@ pub enum Form {
 type Pair<'a> = [(&'a Path, Option<&'a Side>); 2];
 
 fn is_blob(side: &&Side) -> bool {
-    matches!(side.kind, Kind::File | Kind::Link)
+    matches!(side.kind, EntryKind::File | EntryKind::Link)
 }
 
 /// Whether `git apply` would take the path.

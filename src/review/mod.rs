@@ -10,10 +10,10 @@ mod tree;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use fusejail_mount::stage::{Error, Stage, Status};
 use fusejail_policy::audit::{self, Run};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::text::printable;
+use fusejail_store::stage::{Error, Stage, Status};
 
 pub use diff::Form;
 pub use question::at_end_of_run;

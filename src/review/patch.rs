@@ -5,10 +5,10 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use fusejail_mount::stage::Side;
 use fusejail_policy::disk::Tree;
-use fusejail_policy::engine::Kind;
+use fusejail_policy::engine::EntryKind;
 use fusejail_policy::text::printable;
+use fusejail_store::stage::Side;
 use rustix::fs::OFlags;
 use similar::{Algorithm, DiffOp, DiffTag};
 
@@ -34,11 +34,11 @@ impl Blob {
     /// Reads at most one byte more than `limit`. Only files and links are anything to git.
     pub fn read(host: &Tree, side: &Side, limit: u64) -> io::Result<Option<Self>> {
         Ok(Some(match side.kind {
-            Kind::Link => Self {
+            EntryKind::Link => Self {
                 mode: LINK,
                 content: host.read_link(&side.file)?.into_os_string().into_vec(),
             },
-            Kind::File => {
+            EntryKind::File => {
                 let mut content = Vec::new();
                 host.open(&side.file, OFlags::RDONLY)?
                     .0
@@ -46,7 +46,7 @@ impl Blob {
                     .read_to_end(&mut content)?;
                 Self { mode: if side.mode & 0o100 == 0 { 0o100644 } else { 0o100755 }, content }
             }
-            Kind::Folder | Kind::Special => return Ok(None),
+            EntryKind::Folder | EntryKind::Special => return Ok(None),
         }))
     }
 }

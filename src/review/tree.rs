@@ -7,10 +7,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use console::{Color, Style};
-use fusejail_mount::stage::{Entry, Side};
-use fusejail_policy::engine::{Kind, is_executed};
+use fusejail_policy::engine::{EntryKind, is_executed};
 use fusejail_policy::repository;
 use fusejail_policy::text::{counted, printable};
+use fusejail_store::stage::{Entry, Side};
 
 use super::Names;
 
@@ -36,23 +36,23 @@ const VERBS: [(Verb, &str, char, Color); 4] = [
 ];
 
 #[derive(Default)]
-struct Node {
+struct Branch {
     verb: Option<Verb>,
     is_folder: bool,
     note: String,
     /// For each verb, how many files at or below here. A folder counts if nothing in it does.
     counts: [usize; 4],
-    children: BTreeMap<OsString, Node>,
+    children: BTreeMap<OsString, Branch>,
 }
 
 pub struct Tree {
-    top: Node,
+    top: Branch,
     executed: Vec<String>,
 }
 
 impl Tree {
     pub fn of(entries: &BTreeMap<PathBuf, Entry>, names: &Names) -> Self {
-        let (mut top, mut executed) = (Node::default(), Vec::new());
+        let (mut top, mut executed) = (Branch::default(), Vec::new());
         for (path, entry) in entries {
             // What is outside the project is listed under the whole path of its folder.
             let outside = path.parent().map(|folder| OsString::from(names.dirs.show(folder)));
@@ -109,7 +109,7 @@ pub(super) fn will_run(path: &Path, old: Option<&Side>, new: &Side) -> bool {
 /// The files that a change gives a name by which tools will execute them.
 fn executed_at(path: &Path, entry: &Entry) -> Vec<PathBuf> {
     let Some(new) = &entry.new else { return Vec::new() };
-    if new.kind != Kind::Folder {
+    if new.kind != EntryKind::Folder {
         return Vec::from_iter(will_run(path, entry.old.as_ref(), new).then(|| path.to_owned()));
     }
     // Every such folder is hidden, or is in a hidden one, and its files are at most two deep.
@@ -126,10 +126,10 @@ fn executed_at(path: &Path, entry: &Entry) -> Vec<PathBuf> {
     moved.filter(|file| is_executed(file)).collect()
 }
 
-impl Node {
+impl Branch {
     fn describe(&mut self, Entry { old, new, from }: &Entry, names: &Names) {
         self.is_folder =
-            new.as_ref().or(old.as_ref()).is_some_and(|side| side.kind == Kind::Folder);
+            new.as_ref().or(old.as_ref()).is_some_and(|side| side.kind == EntryKind::Folder);
         let (verb, note) = match (old, new, from) {
             (None, _, Some(from)) => (Verb::Moved, format!("from {}", names.show(from))),
             (Some(_), _, Some(from)) => {
@@ -145,7 +145,7 @@ impl Node {
         (self.verb, self.note) = (Some(verb), note);
         if let Some(target) = new
             .as_ref()
-            .filter(|new| new.kind == Kind::Link)
+            .filter(|new| new.kind == EntryKind::Link)
             .and_then(|new| new.file.read_link().ok())
         {
             self.note = format!("-> {} {}", printable(target), self.note).trim_end().into();

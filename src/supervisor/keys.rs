@@ -7,7 +7,7 @@ const BELL: u8 = 0x07;
 pub const CTRL_C: u8 = 0x03;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum Escape {
     #[default]
     Ground,
     Escape,
@@ -18,20 +18,20 @@ enum State {
 }
 
 #[derive(Default)]
-pub struct Keys(State);
+pub struct Keys(Escape);
 
 impl Keys {
     /// The key, if `chunk` is just one, perhaps with Enter, and is no part of an escape sequence.
     pub fn single(&mut self, chunk: &[u8]) -> Option<u8> {
-        let began_plain = self.0 == State::Ground;
+        let began_plain = self.0 == Escape::Ground;
         for byte in chunk {
             self.0 = match (self.0, *byte) {
-                (_, ESCAPE) => State::Escape,
-                (State::Escape, b'[' | b'O') => State::Sequence,
-                (State::Escape, b']' | b'P' | b'X' | b'^' | b'_') => State::Text,
-                (State::Sequence, 0x20..=0x3f) => State::Sequence,
-                (State::Text, byte) if byte != BELL => State::Text,
-                _ => State::Ground,
+                (_, ESCAPE) => Escape::Escape,
+                (Escape::Escape, b'[' | b'O') => Escape::Sequence,
+                (Escape::Escape, b']' | b'P' | b'X' | b'^' | b'_') => Escape::Text,
+                (Escape::Sequence, 0x20..=0x3f) => Escape::Sequence,
+                (Escape::Text, byte) if byte != BELL => Escape::Text,
+                _ => Escape::Ground,
             };
         }
         match chunk {
@@ -43,7 +43,7 @@ impl Keys {
 
     /// Nothing has come for a while, so an open sequence was only the Escape key.
     pub fn pause(&mut self) {
-        self.0 = State::Ground;
+        self.0 = Escape::Ground;
     }
 }
 

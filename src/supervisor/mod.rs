@@ -45,7 +45,7 @@ pub fn supervise(
     command: &[OsString],
 ) -> Result<u8> {
     let (served, link, bound) =
-        (&launched.served, &launched.keeper.link, Mutex::new(launched.bound.clone()));
+        (&launched.served, &launched.init.link, Mutex::new(launched.bound.clone()));
     let supervisor = Supervisor {
         jail,
         served,
@@ -105,7 +105,7 @@ impl Supervisor<'_> {
     }
 
     fn signal(&self, number: i32) {
-        // If the keeper is gone, its last report says why.
+        // If the init is gone, its last report says why.
         let _ = self.link.send(&Order::Signal(number));
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fusejail_policy::audit::{Event, Kind, Log, Op, Outcome, Start};
+use fusejail_policy::audit::{Event, Log, Op, Outcome, RunKind, Start};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Rules;
 use serde_json::json;
@@ -11,7 +11,7 @@ use crate::harness::{SECRET, World};
 
 fn start(world: &World) -> Log {
     let start = Start {
-        kind: Kind::Run,
+        kind: RunKind::Run,
         command: &["make".into(), format!("--token={SECRET}").into(), "\x1b[2J".into()],
         project: Some(&world.project),
         package: None,

@@ -4,22 +4,22 @@
 
 mod audit_commands;
 mod audit_runs;
-mod cases;
 #[cfg(target_os = "linux")]
 mod containers;
 mod control;
+mod escapes;
 mod file_commands;
 mod filesystem;
 mod generators;
 mod harness;
 mod harness_check;
-mod launch;
-mod launchers;
 mod mcp;
 mod mounts;
 mod permissions;
 mod questions;
 mod reliability;
+mod running;
+mod sandbox_launcher;
 mod saved_rules;
 mod secrets;
 mod semantics_page;

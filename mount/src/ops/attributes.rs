@@ -1,15 +1,15 @@
 //! Reading and changing a file's attributes, and `access(2)`.
 
 use fusejail_policy::disk::{Attributes, Stat};
-use fusejail_policy::engine::{Effect, Intent, View};
+use fusejail_policy::engine::{Backing, Effect, Intent};
 use rustix::fs::{Access, FileType, OFlags};
 use rustix::io::Errno;
 
 use super::lookup::{Described, blank};
 use crate::callers::Caller;
 use crate::error::{Error, Result, known};
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
-use crate::witness::Witness;
 
 impl Core {
     pub fn attributes(&self, caller: &Caller, number: u64) -> Result<Described> {
@@ -19,10 +19,10 @@ impl Core {
 
     fn current_attributes(&self, caller: &Caller, number: u64) -> Result<Described> {
         let named = self.named(number).ok();
-        let (mut view, mut stat) = (View::Host, Err(Error::stale()));
+        let (mut backing, mut stat) = (Backing::Host, Err(Error::stale()));
         if let Some(node) = &named {
             let permit = self.judge(caller, &node.path, Intent::Lookup)?;
-            view = permit.view();
+            backing = permit.backing();
             stat = known(self.stores.of(&permit).stat(&permit))
                 .and_then(|stat| node.confirm(stat))
                 .map(|stat| self.as_shown(&permit, stat));
@@ -43,7 +43,7 @@ impl Core {
         }
         let stat = stat?;
         node.report(&stat);
-        Ok(self.describe(number, &stat, view))
+        Ok(self.describe(number, &stat, backing))
     }
 
     pub fn set_attributes(
@@ -97,7 +97,7 @@ impl Core {
         }
         Ok(Described {
             fresh_for: std::time::Duration::ZERO,
-            ..self.describe(number, &stat, permit.view())
+            ..self.describe(number, &stat, permit.backing())
         })
     }
 
@@ -114,7 +114,7 @@ impl Core {
         if wanted.contains(Access::WRITE_OK) {
             // This only wonders about a write, so it is neither asked about nor logged as one.
             let policy = self.session.policy();
-            match policy.decide(&node.path, Intent::Write, &Witness::new(self)).effect {
+            match policy.decide(&node.path, Intent::Write, &StoreFacts::new(self)).effect {
                 Effect::Allow(_) | Effect::Ask(_) => {}
                 _ if policy.takes_new_entries(&node.path) => on_host -= Access::WRITE_OK,
                 _ => return Err(Errno::ACCESS.into()),

@@ -1,4 +1,4 @@
-//! Reading symbolic links. In a standing mount, that is where following one is judged.
+//! Reading symbolic links. In a host mount, that is where following one is judged.
 
 use std::path::PathBuf;
 
@@ -7,8 +7,8 @@ use fusejail_policy::engine::{Intent, Permit};
 
 use crate::callers::Caller;
 use crate::error::{Error, Result, known};
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
-use crate::witness::Witness;
 
 impl Core {
     pub fn read_link(&self, caller: &Caller, number: u64) -> Result<PathBuf> {
@@ -20,7 +20,7 @@ impl Core {
             Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => Err(Error::stale()),
             read => known(read),
         }?;
-        let (facts, read) = (Witness::new(self), |at: &Permit| self.target_at(at));
+        let (facts, read) = (StoreFacts::new(self), |at: &Permit| self.target_at(at));
         Ok(self.session.judge_link(&node.path, &target, &facts, &read, caller.actor())?)
     }
 
@@ -30,10 +30,10 @@ impl Core {
 
     /// Gives a link the size of the target that is shown, by which programs size their buffers.
     pub(super) fn as_shown(&self, at: &Permit, stat: Stat) -> Stat {
-        if !stat.is_link() || self.standing.get().is_none() {
+        if !stat.is_link() || self.host_mount.get().is_none() {
             return stat;
         }
-        let (facts, read) = (Witness::new(self), |at: &Permit| self.target_at(at));
+        let (facts, read) = (StoreFacts::new(self), |at: &Permit| self.target_at(at));
         let follow =
             |target: PathBuf| self.session.policy().follow(at.path(), &target, &facts, &read);
         let shown = self.target_at(at).and_then(|target| follow(target).target);

@@ -8,15 +8,15 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use fusejail_policy::disk::{Stat, found};
-use fusejail_policy::engine::{Intent, Permit, View};
+use fusejail_policy::engine::{Backing, Intent, Permit};
 use parking_lot::Mutex;
 
 use super::lookup::{Described, Found, blank, visible};
 use crate::callers::Caller;
 use crate::error::{Result, known};
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
-use crate::store::Store;
-use crate::witness::Witness;
+use fusejail_store::Store;
 
 /// How many unfinished listings are kept. One that was dropped is read from the store again.
 const KEPT: usize = 16;
@@ -74,9 +74,9 @@ impl Core {
 
     fn candidates(&self, folder: &Permit) -> Result<Vec<OsString>> {
         let policy = self.session.policy();
-        let mut names = match folder.view() {
-            View::Host | View::Scratch(_) => known(self.stores.of(folder).names(folder))?,
-            View::Way | View::Outline => Vec::new(),
+        let mut names = match folder.backing() {
+            Backing::Host | Backing::Scratch(_) => known(self.stores.of(folder).names(folder))?,
+            Backing::Ancestor | Backing::Outline => Vec::new(),
         };
         if !folder.is_private() && policy.may_hold_private(folder.path()) {
             names.extend(found(self.stores.scratch.names(folder))?.unwrap_or_default());
@@ -111,7 +111,7 @@ impl Core {
             }
         }
 
-        let (policy, facts) = (self.session.policy(), Witness::new(self));
+        let (policy, facts) = (self.session.policy(), StoreFacts::new(self));
         let here = policy.decide(&node.path, Intent::Lookup, &facts).permit();
         let on_host = here.filter(|here| !here.is_private());
         let on_host = on_host.and_then(|here| self.stores.host.stats_in(&here).ok());
@@ -119,7 +119,7 @@ impl Core {
         for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
             let path = node.path.join(name);
             let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
-            let Some(permit) = permit.filter(|permit| permit.view() != View::Outline) else {
+            let Some(permit) = permit.filter(|permit| permit.backing() != Backing::Outline) else {
                 continue;
             };
             let stored = match &on_host {
@@ -138,7 +138,7 @@ impl Core {
                 false => unattached(self.describe(
                     self.number_of(folder, name, &stat),
                     &stat,
-                    permit.view(),
+                    permit.backing(),
                 )),
             };
             if add(*at, name, &entry) {

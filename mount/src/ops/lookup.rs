@@ -6,14 +6,14 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use fusejail_policy::disk::{Stat, found};
-use fusejail_policy::engine::{Effect, Intent, Permit, Reason, View};
+use fusejail_policy::engine::{Backing, Effect, Intent, Permit, Reason};
 use fuser::{FileAttr, INodeNo};
 use rustix::fs::{FileType, StatVfs};
 
 use crate::callers::Caller;
 use crate::error::{Result, known, permit};
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
-use crate::witness::Witness;
 
 /// How long the kernel may rely on an answer, and so how soon a change on the host shows.
 const FRESH: Duration = Duration::from_secs(1);
@@ -68,7 +68,8 @@ pub(super) fn blank(number: u64, kind: FileType, (uid, gid): (u32, u32)) -> File
 
 /// What a lookup shows of what a store has. Only a folder or a link can lead to a root.
 pub(super) fn visible(at: &Permit, stored: io::Result<Stat>) -> Result<Option<Stat>> {
-    Ok(found(stored)?.filter(|stat| at.view() != View::Way || stat.is_folder() || stat.is_link()))
+    Ok(found(stored)?
+        .filter(|stat| at.backing() != Backing::Ancestor || stat.is_folder() || stat.is_link()))
 }
 
 impl Core {
@@ -76,7 +77,7 @@ impl Core {
         let _shape = self.shape.read();
         let path = self.path_in(folder, name)?;
         let verdict =
-            self.session.judge(&path, Intent::Lookup, &Witness::new(self), caller.actor());
+            self.session.judge(&path, Intent::Lookup, &StoreFacts::new(self), caller.actor());
         // What is hidden but exists may be granted at any moment, so that is not remembered.
         if matches!(verdict.effect, Effect::Hide)
             && verdict.probe
@@ -98,19 +99,19 @@ impl Core {
         let stat = &self.as_shown(at, *stat);
         let treated_alike = |other: &Path| self.treatment(other) == self.treatment(at.path());
         let number = self.nodes.lock().attach(folder, name, stat, treated_alike);
-        Found { file: self.describe(number, stat, at.view()) }
+        Found { file: self.describe(number, stat, at.backing()) }
     }
 
     fn treatment(&self, path: &Path) -> impl PartialEq + use<> {
-        let (policy, facts) = (self.session.policy(), Witness::new(self));
+        let (policy, facts) = (self.session.policy(), StoreFacts::new(self));
         [Intent::Read, Intent::Write].map(|intent| {
             policy.decide(path, intent, &facts).permit().map(|permit| permit.filter())
         })
     }
 
-    pub(super) fn describe(&self, number: u64, stat: &Stat, view: View) -> Described {
+    pub(super) fn describe(&self, number: u64, stat: &Stat, backing: Backing) -> Described {
         let blank = blank(number, stat.kind, self.owner);
-        if view == View::Outline {
+        if backing == Backing::Outline {
             let size = if stat.is_link() { stat.size } else { 0 };
             return Described { attr: FileAttr { size, ..blank }, fresh_for: Duration::ZERO };
         }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use fusejail_policy::disk::New;
-use fusejail_policy::engine::{Intent, Kind};
+use fusejail_policy::engine::{EntryKind, Intent};
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 
@@ -18,12 +18,14 @@ impl Core {
         let _shape = self.shape.read();
         let path = self.path_in(folder, name)?;
         let (kind, mode, new) = match new {
-            New::Folder { mode } => (Kind::Folder, mode, new),
-            New::Link { target } => {
-                (Kind::Link, 0, New::Link { target: self.session.policy().stored_target(target) })
-            }
+            New::Folder { mode } => (EntryKind::Folder, mode, new),
+            New::Link { target } => (
+                EntryKind::Link,
+                0,
+                New::Link { target: self.session.policy().stored_target(target) },
+            ),
             New::Special { kind, mode, device } => {
-                (Kind::Special, mode, New::Special { kind, mode: mode & !SET_ID, device })
+                (EntryKind::Special, mode, New::Special { kind, mode: mode & !SET_ID, device })
             }
         };
         let permit = self.judge(caller, &path, Intent::Create(kind))?;

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fusejail_policy::disk::{Attributes, Stat};
-use fusejail_policy::engine::{Intent, Kind, Permit};
+use fusejail_policy::engine::{EntryKind, Intent, Permit};
 use fuser::{FopenFlags, INodeNo};
 use parking_lot::Mutex;
 use rustix::fs::OFlags;
@@ -17,11 +17,12 @@ use super::Found;
 use super::owners::SET_ID;
 use crate::callers::Caller;
 use crate::error::{Error, Result, known};
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
-use crate::handles::{Handle, Masked, read_at};
+use crate::handles::{Handle, Masked};
 use crate::nodes::stamp;
-use crate::store::OpenFile;
-use crate::witness::Witness;
+use fusejail_store::OpenFile;
+use fusejail_store::read_at;
 
 /// A file up to this size is given to the kernel when it is opened, which saves a request.
 const PREFILLED: u64 = 128 * 1024;
@@ -104,7 +105,7 @@ impl Core {
         let Ok(node) = self.named(number) else { return self.reopen(caller, number, flags) };
         let revision = self.session.revision();
         let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
-        let facts = Witness::about(self, &node.path, node.file, writes || empties);
+        let facts = StoreFacts::about(self, &node.path, node.file, writes || empties);
         let judge = |intent| self.judge_by(&facts, caller, &node.path, intent);
         let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
         // Spoiling one character of a secret would get the rest past the scan, so a file that cannot
@@ -202,7 +203,7 @@ impl Core {
         let _shape = self.shape.read();
         let path = self.path_in(folder, name)?;
         let revision = self.session.revision();
-        let permit = self.judge(caller, &path, Intent::Create(Kind::File))?;
+        let permit = self.judge(caller, &path, Intent::Create(EntryKind::File))?;
         let (file, stat) =
             match self.stores.of(&permit).create(&permit, for_store(flags), mode & !SET_ID) {
                 // The host made it since the kernel last looked, so it must be judged as what it is.

@@ -12,9 +12,9 @@ use rustix::io::Errno;
 
 use crate::callers::Caller;
 use crate::error::Result;
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
 use crate::handles::Handle;
-use crate::witness::Witness;
 
 const SET_UID: u32 = 0o4000;
 const SET_GID: u32 = 0o2000;
@@ -74,7 +74,7 @@ impl Core {
 
     /// The group of the folder that holds `at`, if that passes it on.
     fn inherited_group(&self, at: &Permit) -> Option<u32> {
-        let (policy, facts) = (self.session.policy(), Witness::new(self));
+        let (policy, facts) = (self.session.policy(), StoreFacts::new(self));
         let folder = policy.decide(at.path().parent()?, Intent::Lookup, &facts).permit()?;
         let stat = self.stores.of(&folder).stat(&folder).ok()?;
         (stat.mode & SET_GID != 0).then_some(stat.gid)

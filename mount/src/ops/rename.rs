@@ -11,8 +11,8 @@ use rustix::io::Errno;
 use super::Found;
 use crate::callers::Caller;
 use crate::error::{Result, known};
+use crate::facts::StoreFacts;
 use crate::filesystem::Core;
-use crate::witness::Witness;
 
 impl Core {
     fn judge_move<'p>(
@@ -22,7 +22,7 @@ impl Core {
         to: &'p Path,
         how: MoveKind,
     ) -> Result<Move<'p>> {
-        Ok(self.session.judge_move(from, to, how, &Witness::new(self), caller.actor())?)
+        Ok(self.session.judge_move(from, to, how, &StoreFacts::new(self), caller.actor())?)
     }
 
     pub fn rename(

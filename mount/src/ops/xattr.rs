@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use fusejail_policy::engine::{Intent, Lower, View};
+use fusejail_policy::engine::{Backing, Intent, Lower};
 use rustix::fs::XattrFlags;
 use rustix::io::Errno;
 
@@ -36,7 +36,10 @@ impl Core {
         let _shape = self.shape.read();
         let Ok(node) = self.named(number) else { return Ok(Vec::new()) };
         let permit = self.judge(caller, &node.path, Intent::Lookup)?;
-        if matches!(permit.view(), View::Way | View::Outline | View::Scratch(Lower::Way)) {
+        if matches!(
+            permit.backing(),
+            Backing::Ancestor | Backing::Outline | Backing::Scratch(Lower::Ancestor)
+        ) {
             return Ok(Vec::new());
         }
         // Links, special files, unreadable files and some volumes have none to give.

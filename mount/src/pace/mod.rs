@@ -45,7 +45,7 @@ struct Window {
     number: u32,
 }
 
-struct State {
+struct Following {
     window: Window,
     /// The count of `answered` when following began.
     began_at: u64,
@@ -61,7 +61,7 @@ pub(crate) struct Pace {
     is_following: AtomicBool,
     /// By the follower.
     answered: AtomicU64,
-    state: Mutex<State>,
+    state: Mutex<Following>,
     changed: Condvar,
 }
 
@@ -92,7 +92,7 @@ impl Pace {
             cast: AtomicU64::new(0),
             is_following: AtomicBool::new(false),
             answered: AtomicU64::new(0),
-            state: Mutex::new(State {
+            state: Mutex::new(Following {
                 window,
                 began_at: 0,
                 pause: Duration::ZERO,
@@ -182,7 +182,7 @@ impl Pace {
         }
     }
 
-    fn stop(&self, cores: &Cores, state: &mut State) {
+    fn stop(&self, cores: &Cores, state: &mut Following) {
         if !self.is_following.swap(false, Relaxed) {
             return;
         }

@@ -11,7 +11,7 @@ use super::target::{Disk, Last, Target};
 use super::{Allowed, Builder, Files, Operation, Remember, Request, Scope};
 use crate::control::Mode;
 use crate::disk::Tree;
-use crate::engine::{Intent, Permit, View};
+use crate::engine::{Backing, Intent, Permit};
 use crate::manifest::Manifest;
 use crate::text::printable;
 use crate::{Error, Package, Result};
@@ -144,7 +144,7 @@ impl AccessControl {
         let Backend::Local(local) = &self.shared.backend else { return Ok(()) };
         let target = self.find(path.as_ref(), Last::Follow)?;
         if let (true, Ok(stat)) = (local.was_writable(&target.path), target.existing()) {
-            let at = Permit::new(&target.path, Intent::Write, View::Host);
+            let at = Permit::new(&target.path, Intent::Write, Backing::Host);
             local.session.tally().made(&at, &stat);
         }
         Ok(())

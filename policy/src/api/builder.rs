@@ -7,7 +7,7 @@ use super::access_control::Backend;
 use super::local::{Local, Saved, Who};
 use super::remote::Remote;
 use super::{AccessControl, Prompter};
-use crate::audit::{Kind, Log, Op, Start};
+use crate::audit::{Log, Op, RunKind, Start};
 use crate::control::{self, Client};
 use crate::dirs::Dirs;
 use crate::engine::{Policy, Secrets, Setup};
@@ -31,7 +31,7 @@ pub struct Builder {
     secrets: Secrets,
     audit_only: bool,
     home: Option<PathBuf>,
-    command: Option<Kind>,
+    command: Option<RunKind>,
 }
 
 impl Builder {
@@ -104,7 +104,7 @@ impl Builder {
 
     /// For fusejail's own file commands, which do not even reach the system folders.
     #[doc(hidden)]
-    pub fn command(mut self, kind: Kind) -> Self {
+    pub fn command(mut self, kind: RunKind) -> Self {
         self.command = Some(kind);
         self
     }
@@ -131,7 +131,7 @@ impl Builder {
         let setup = policy.setup();
         check(&policy)?;
 
-        let kind = self.command.unwrap_or(Kind::Api);
+        let kind = self.command.unwrap_or(RunKind::Api);
         let start = Start {
             kind,
             command: &env::args_os().collect::<Vec<_>>(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Operation;
 use super::judge::Refusal;
-use crate::audit::Kind;
+use crate::audit::RunKind;
 use crate::dirs::Dirs;
 use crate::engine::{Policy, Reason};
 use crate::error::Denial;
@@ -12,7 +12,7 @@ use crate::text::shell_word;
 use crate::{Access, Error, Package};
 
 /// The error for a refused access. `host` is the way in which fusejail is being used.
-pub fn access(policy: &Policy, host: Kind, who: Option<&Package>, refusal: Refusal) -> Error {
+pub fn access(policy: &Policy, host: RunKind, who: Option<&Package>, refusal: Refusal) -> Error {
     let message = Words { who, grantee: who }.refused(policy, host, &refusal);
     let (operation, rule) = (Some(Operation::of(refusal.intent)), refusal.rule.reason.id());
     let denial = Denial { path: Some(refusal.path), operation, rule, generator: who.cloned() };
@@ -27,7 +27,7 @@ pub struct Words<'a> {
 }
 
 impl Words<'_> {
-    pub fn refused(&self, policy: &Policy, host: Kind, refusal: &Refusal) -> String {
+    pub fn refused(&self, policy: &Policy, host: RunKind, refusal: &Refusal) -> String {
         let Refusal { ref path, intent, rule } = *refusal;
         let dirs = &policy.setup().dirs;
         let remedy = policy.remedy(path, intent.access(), rule);
@@ -41,9 +41,9 @@ impl Words<'_> {
         }
         match (remedy.unprotect.map(|file| dirs.argument(&file)), host) {
             (None, _) => {}
-            (Some(_), Kind::Files) => fixes.push("use `fusejail cat --show-secrets`".into()),
-            (Some(_), Kind::Mcp) => fixes.clear(),
-            (Some(file), Kind::Api) => fixes.push(format!(
+            (Some(_), RunKind::Files) => fixes.push("use `fusejail cat --show-secrets`".into()),
+            (Some(_), RunKind::Mcp) => fixes.clear(),
+            (Some(file), RunKind::Api) => fixes.push(format!(
                 "name it in the `unprotect` option, or use `fusejail run --unprotect {file}`"
             )),
             (Some(file), _) => fixes.push(format!("use `fusejail run --unprotect {file}`")),

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::Operation;
 use crate::audit::{Event, Outcome};
 use crate::engine::{
-    Effect, Facts, Filter, Intent, Kind, Permit, Question, Reason, Refused, Rule, Verdict, View,
+    Backing, Effect, EntryKind, Facts, Filter, Intent, Permit, Question, Reason, Refused, Rule,
+    Verdict,
 };
 use crate::root::Root;
 use crate::session::{Actor, Session, op_of};
@@ -16,13 +17,14 @@ use crate::{Access, Error};
 #[derive(Clone, Copy, Debug)]
 pub struct Leave {
     pub reason: Reason,
-    pub view: View,
+    pub backing: Backing,
     pub filter: Option<Filter>,
 }
 
 impl Leave {
     /// Where no policy in this process has a say.
-    pub const UNJUDGED: Self = Self { reason: Reason::Project, view: View::Host, filter: None };
+    pub const UNJUDGED: Self =
+        Self { reason: Reason::Project, backing: Backing::Host, filter: None };
 }
 
 #[derive(Debug)]
@@ -54,7 +56,7 @@ impl Judge<'_> {
     pub fn operation(&self, path: &Path, operation: Operation) -> Result<Leave, Stop> {
         let kind = self.kind(path);
         match operation {
-            Operation::Read if kind == Some(Kind::Folder) => self.whole_listing(path),
+            Operation::Read if kind == Some(EntryKind::Folder) => self.whole_listing(path),
             Operation::Read if kind.is_none() => self.silent().intent(path, Intent::Read),
             Operation::Read | Operation::Write => {
                 self.intent(path, intent_for(operation.access(), kind))
@@ -68,7 +70,7 @@ impl Judge<'_> {
     pub fn intent(&self, path: &Path, intent: Intent) -> Result<Leave, Stop> {
         if intent == Intent::Lookup {
             let verdict = self.decide(path, intent);
-            if verdict.permit().is_some_and(|permit| permit.view() == View::Outline) {
+            if verdict.permit().is_some_and(|permit| permit.backing() == Backing::Outline) {
                 return Err(self.refuse(path, intent, verdict.rule));
             }
         }
@@ -78,9 +80,11 @@ impl Judge<'_> {
         };
         let rule = verdict.rule;
         match verdict.effect {
-            Effect::Allow(permit) => {
-                Ok(Leave { reason: rule.reason, view: permit.view(), filter: permit.filter() })
-            }
+            Effect::Allow(permit) => Ok(Leave {
+                reason: rule.reason,
+                backing: permit.backing(),
+                filter: permit.filter(),
+            }),
             Effect::Ask(question) if self.actor.asks => Err(Stop::Ask(self.widened(question))),
             Effect::Fail(cause) => Err(self.failed(path, cause)),
             _ => Err(Stop::Refused(Refusal { path: path.to_owned(), intent, rule })),
@@ -93,7 +97,9 @@ impl Judge<'_> {
         let intent = intent_for(root.access, kind);
         let verdict = self.decide(&root.path, intent);
         let lacks_grant = match verdict.permit() {
-            Some(permit) => permit.view() != View::Host && !self.is_granted_read(root, &verdict),
+            Some(permit) => {
+                permit.backing() != Backing::Host && !self.is_granted_read(root, &verdict)
+            }
             None => {
                 matches!(verdict.rule.reason, Reason::Outside | Reason::Marker | Reason::ReadOnly)
             }
@@ -128,7 +134,7 @@ impl Judge<'_> {
     /// The caller would see every name, so the way down to a root is not enough.
     fn whole_listing(&self, path: &Path) -> Result<Leave, Stop> {
         let verdict = self.decide(path, Intent::List);
-        if verdict.permit().is_some_and(|permit| permit.view() == View::Way) {
+        if verdict.permit().is_some_and(|permit| permit.backing() == Backing::Ancestor) {
             return Err(self.ask_or_refuse(path, Intent::List, verdict.rule));
         }
         self.intent(path, Intent::List)
@@ -136,14 +142,15 @@ impl Judge<'_> {
 
     /// Only the folder, and whatever stands in the way of removing it, is recorded.
     fn removal(&self, top: &Path) -> Result<Leave, Stop> {
-        let Some(view) = self.decide(top, Intent::Delete).permit().map(|permit| permit.view())
+        let Some(backing) =
+            self.decide(top, Intent::Delete).permit().map(|permit| permit.backing())
         else {
             return self.intent(top, Intent::Delete);
         };
-        let is_folder = |path: &PathBuf| self.kind_in(view, path) == Some(Kind::Folder);
+        let is_folder = |path: &PathBuf| self.kind_in(backing, path) == Some(EntryKind::Folder);
         let mut folders = Vec::from_iter(Some(top.to_owned()).filter(is_folder));
         while let Some(folder) = folders.pop() {
-            let names = self.facts.names(&Permit::new(&folder, Intent::List, view));
+            let names = self.facts.names(&Permit::new(&folder, Intent::List, backing));
             for name in names.map_err(|cause| self.failed(&folder, cause))? {
                 let path = folder.join(name);
                 let verdict = self.decide(&path, Intent::Delete);
@@ -180,7 +187,7 @@ impl Judge<'_> {
             program: self.actor.program,
             package: self.actor.package,
             probe: kind.is_none() && !intent.changes(),
-            folder: kind == Some(Kind::Folder),
+            folder: kind == Some(EntryKind::Folder),
         };
         match self.records.then(|| self.session.log().record(&event)) {
             Some(Err(error)) => Stop::Failed(error),
@@ -212,25 +219,25 @@ impl Judge<'_> {
     }
 
     fn is_missing(&self, path: &Path) -> bool {
-        matches!(self.facts.entry(&Permit::new(path, Intent::Lookup, View::Host)), Ok(None))
+        matches!(self.facts.entry(&Permit::new(path, Intent::Lookup, Backing::Host)), Ok(None))
     }
 
-    fn kind(&self, path: &Path) -> Option<Kind> {
-        self.kind_in(View::Host, path)
+    fn kind(&self, path: &Path) -> Option<EntryKind> {
+        self.kind_in(Backing::Host, path)
     }
 
-    fn kind_in(&self, view: View, path: &Path) -> Option<Kind> {
-        let entry = self.facts.entry(&Permit::new(path, Intent::Lookup, view));
+    fn kind_in(&self, backing: Backing, path: &Path) -> Option<EntryKind> {
+        let entry = self.facts.entry(&Permit::new(path, Intent::Lookup, backing));
         entry.ok().flatten().map(|entry| entry.kind)
     }
 }
 
 /// What reading or writing means for what is at a path.
-pub fn intent_for(access: Access, kind: Option<Kind>) -> Intent {
+pub fn intent_for(access: Access, kind: Option<EntryKind>) -> Intent {
     match (access, kind) {
-        (Access::Read, Some(Kind::Folder)) => Intent::List,
+        (Access::Read, Some(EntryKind::Folder)) => Intent::List,
         (Access::Read, _) => Intent::Read,
         (Access::Write, Some(_)) => Intent::Write,
-        (Access::Write, None) => Intent::Create(Kind::File),
+        (Access::Write, None) => Intent::Create(EntryKind::File),
     }
 }

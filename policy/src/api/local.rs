@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::judge::{Judge, Stop};
 use super::{Prompter, denial};
-use crate::audit::{Kind, Op, Outcome};
+use crate::audit::{Op, Outcome, RunKind};
 use crate::dirs::Dirs;
 use crate::engine::Facts;
 use crate::permissions::{Permissions, Stamp};
@@ -68,7 +68,7 @@ impl Saved {
 pub struct Local {
     pub session: Session,
     pub dirs: Dirs,
-    pub host: Kind,
+    pub host: RunKind,
     pub prompter: Option<Box<dyn Prompter>>,
     /// Held while a question is open, with what was answered about generators so far.
     pub turn: async_lock::Mutex<Vec<(Package, bool)>>,
@@ -82,7 +82,7 @@ impl Local {
     pub fn new(
         session: Session,
         saved: Saved,
-        host: Kind,
+        host: RunKind,
         prompter: Option<Box<dyn Prompter>>,
     ) -> Self {
         Self {

@@ -12,7 +12,7 @@ use crate::root::Rules;
 /// What is known about a run when it starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Start<'a> {
-    pub kind: Kind,
+    pub kind: RunKind,
     /// The command line as given. The log masks the credentials in it.
     pub command: &'a [OsString],
     pub project: Option<&'a Path>,
@@ -44,7 +44,7 @@ pub struct Event<'a> {
 /// The way in which fusejail was used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum RunKind {
     Run,
     Mount,
     Files,
@@ -96,7 +96,7 @@ impl Outcome {
 
 // Each is shown by the name that it has in the log.
 
-impl fmt::Display for Kind {
+impl fmt::Display for RunKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

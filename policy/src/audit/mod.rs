@@ -20,12 +20,12 @@ mod tests;
 mod verify;
 mod writer;
 
-pub use event::{Event, Kind, Op, Outcome, Start};
+pub use event::{Event, Op, Outcome, RunKind, Start};
 pub use json::write_json;
 pub use prune::{Pruned, Retention, Spared, prune};
 pub use reader::Records;
-pub use record::{Header, Record, Rule, Time};
-pub use runs::{Run, State, list, pick};
+pub use record::{Header, LoggedRule, Record, Time};
+pub use runs::{Run, RunState, list, pick};
 pub use suggest::Suggestion;
 pub use verify::{Evidence, Fault, Integrity, LedgerIntegrity};
 pub use writer::Log;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Event, Kind, Op, Outcome, Start, VERSION, command};
+use super::{Event, Op, Outcome, RunKind, Start, VERSION, command};
 use crate::Access;
 use crate::root::Root;
 use crate::text::{decode, encode, lossless, shell_word};
@@ -51,7 +51,7 @@ impl<'de> Deserialize<'de> for Time {
 pub struct Header {
     pub version: u32,
     pub run: String,
-    pub kind: Kind,
+    pub kind: RunKind,
     /// Each argument with credentials masked, through [`encode`].
     pub command: Vec<String>,
     #[serde(default, with = "optional_path", skip_serializing_if = "Option::is_none")]
@@ -60,8 +60,8 @@ pub struct Header {
     pub package: Option<String>,
     pub audit_only: bool,
     pub staged: bool,
-    pub grants: Vec<Rule>,
-    pub denies: Vec<Rule>,
+    pub grants: Vec<LoggedRule>,
+    pub denies: Vec<LoggedRule>,
 }
 
 impl Header {
@@ -75,8 +75,8 @@ impl Header {
             package: start.package.map(ToString::to_string),
             audit_only: start.audit_only,
             staged: start.staged,
-            grants: start.rules.grants.iter().map(Rule::from).collect(),
-            denies: start.rules.denies.iter().map(Rule::from).collect(),
+            grants: start.rules.grants.iter().map(LoggedRule::from).collect(),
+            denies: start.rules.denies.iter().map(LoggedRule::from).collect(),
         }
     }
 
@@ -88,7 +88,7 @@ impl Header {
 
 /// A grant or a deny.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rule {
+pub struct LoggedRule {
     #[serde(with = "lossless")]
     pub path: PathBuf,
     pub access: Access,
@@ -97,7 +97,7 @@ pub struct Rule {
     pub links: Vec<String>,
 }
 
-impl From<&Root> for Rule {
+impl From<&Root> for LoggedRule {
     fn from(root: &Root) -> Self {
         let links = root.links.iter().map(|link| encode(link).into()).collect();
         Self { path: root.path.clone(), access: root.access, links }

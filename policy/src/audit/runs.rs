@@ -29,12 +29,12 @@ pub struct Run {
     pub time: Time,
     /// The log's first line, unless that is missing or damaged.
     pub start: Option<Header>,
-    pub state: State,
+    pub state: RunState,
 }
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum RunState {
     Running,
     /// Its log has an end, with the command's status if there was one.
     Sealed(Option<i32>),
@@ -46,12 +46,12 @@ impl Run {
     fn load(dirs: &Dirs, id: String) -> Option<Self> {
         let (time, dir) = (time_of(&id)?, folder(dirs).join(&id));
         let file = File::open(dir.join(LOG_FILE)).ok();
-        let state = file.as_ref().and_then(state_of).unwrap_or(State::Unsealed);
+        let state = file.as_ref().and_then(state_of).unwrap_or(RunState::Unsealed);
         Some(Self { id, dir, time, start: file.and_then(header_of), state })
     }
 
     pub fn is_running(&self) -> bool {
-        self.state == State::Running
+        self.state == RunState::Running
     }
 
     /// The folder in which a staged run keeps its changes. It need not exist.
@@ -152,12 +152,12 @@ pub(super) fn is_being_written(log: &File) -> bool {
     matches!(log.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
-fn state_of(log: &File) -> Option<State> {
+fn state_of(log: &File) -> Option<RunState> {
     if is_being_written(log) {
-        return Some(State::Running);
+        return Some(RunState::Running);
     }
     let (_, line) = last_line(log).ok().filter(|(_, line)| is_type(line, END))?;
-    serde_json::from_slice(&line).ok().map(|End { status }| State::Sealed(status))
+    serde_json::from_slice(&line).ok().map(|End { status }| RunState::Sealed(status))
 }
 
 fn header_of(log: File) -> Option<Header> {

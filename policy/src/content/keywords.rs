@@ -19,20 +19,20 @@ const CHECKS: [(&[&str], Check); 6] = [
     (&["internal use only", "do not distribute", "not for distribution"], marking),
 ];
 
-enum Rule {
+enum KeywordRule {
     Check(Check),
     Token(Token),
 }
 
 struct Keywords {
-    rules: Vec<Rule>,
+    rules: Vec<KeywordRule>,
     /// Tags each keyword with the index of its rule.
     finder: Finder<usize>,
 }
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
-    let checks = CHECKS.iter().map(|(words, check)| (words.to_vec(), Rule::Check(*check)));
-    let tokens = tokens::all().map(|token| (token.prefixes().collect(), Rule::Token(token)));
+    let checks = CHECKS.iter().map(|(words, check)| (words.to_vec(), KeywordRule::Check(*check)));
+    let tokens = tokens::all().map(|token| (token.prefixes().collect(), KeywordRule::Token(token)));
     let (mut keywords, mut rules) = (Vec::new(), Vec::new());
     for (words, rule) in checks.chain(tokens) {
         keywords.extend(words.iter().map(|word| (word.as_bytes(), rules.len())));
@@ -50,8 +50,8 @@ pub(super) fn search(bytes: &[u8], mut report: impl FnMut(Finding) -> ControlFlo
             return ControlFlow::Continue(());
         }
         let finding = match &rules[owner] {
-            Rule::Check(check) => check(bytes, keyword),
-            Rule::Token(token) => token.check(bytes, keyword),
+            KeywordRule::Check(check) => check(bytes, keyword),
+            KeywordRule::Token(token) => token.check(bytes, keyword),
         };
         resume[owner] = match &finding {
             Finding::Secret(_, span) => span.end,

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Ask, Message, Mode, Need, Reply};
 use crate::api::denial;
 use crate::api::judge::{Judge, Leave, Refusal, Stop};
-use crate::audit::Kind;
-use crate::engine::{Facts, Intent, Question, Reason, View};
+use crate::audit::RunKind;
+use crate::engine::{Backing, Facts, Intent, Question, Reason};
 use crate::manifest::{Declared, shorten};
 use crate::root::Root;
 use crate::session::{Actor, Session};
@@ -127,7 +127,7 @@ impl<S: Supervisor> Desk<'_, S> {
         };
         match refusal {
             Some(refusal) => Reply::Denied {
-                message: words.refused(&policy, Kind::Run, &refusal),
+                message: words.refused(&policy, RunKind::Run, &refusal),
                 operation: Operation::of(refusal.intent),
                 rule: refusal.rule.reason,
                 path: refusal.path,
@@ -174,5 +174,5 @@ fn root_of(Need { path, access }: Need) -> Root {
 fn is_private(judge: &Judge, path: &Path) -> bool {
     let verdict = judge.session.policy().decide(path, Intent::Read, judge.facts);
     verdict.rule.reason == Reason::Private
-        && verdict.permit().is_some_and(|permit| matches!(permit.view(), View::Scratch(_)))
+        && verdict.permit().is_some_and(|permit| matches!(permit.backing(), Backing::Scratch(_)))
 }

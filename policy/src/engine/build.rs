@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin::{BUILTIN, places};
 use super::fold::{Folding, Volumes};
-use super::tree::{Mark, Node};
+use super::tree::{Mark, PathTree};
 use crate::dirs::Dirs;
 use crate::path::{Links, Resolved, resolve_with};
 use crate::root::{Root, Rules};
@@ -99,14 +99,14 @@ impl Setup {
 /// A compiled [`Setup`].
 pub struct Policy {
     pub(super) setup: Setup,
-    pub(super) top: Node,
+    pub(super) top: PathTree,
     pub(super) volumes: Volumes,
 }
 
 impl Policy {
     pub fn new(setup: Setup) -> Self {
         let volumes = Volumes::new(setup.folding, setup.mountpoint.clone());
-        let mut builder = Builder { top: Node::default(), volumes, links: Links::default() };
+        let mut builder = Builder { top: PathTree::default(), volumes, links: Links::default() };
         builder.protect(&setup);
         builder.apply_rules(&setup);
         builder.add_implicit_roots(&setup);
@@ -173,18 +173,18 @@ pub fn check_grantable(dirs: &Dirs, root: &Root) -> Result<()> {
 }
 
 struct Builder {
-    top: Node,
+    top: PathTree,
     volumes: Volumes,
     links: Links,
 }
 
 impl Builder {
-    fn node(&mut self, path: &Path) -> &mut Node {
+    fn node(&mut self, path: &Path) -> &mut PathTree {
         self.top.reach(path, 0, &self.volumes)
     }
 
     /// The node for `path`, with `mark` on it and on all above it.
-    fn trail(&mut self, path: &Path, mark: Mark) -> &mut Node {
+    fn trail(&mut self, path: &Path, mark: Mark) -> &mut PathTree {
         self.top.reach(path, mark.bit(), &self.volumes).set(mark)
     }
 
@@ -292,16 +292,16 @@ impl Builder {
     }
 
     /// The node of a root, which can be reached by its path and by the name it was given.
-    fn root(&mut self, root: &Root, mark: Mark) -> &mut Node {
+    fn root(&mut self, root: &Root, mark: Mark) -> &mut PathTree {
         for link in &root.links {
-            self.trail(link, Mark::Way);
+            self.trail(link, Mark::Ancestor);
         }
         let is_file = !self.volumes.is_in_mount(&root.path)
             && fs::symlink_metadata(&root.path).is_ok_and(|found| !found.is_dir());
         if let (true, Access::Write, Some(folder)) = (is_file, root.access, root.path.parent()) {
             self.node(folder).set(Mark::SavesBeside);
         }
-        let node = self.top.reach(&root.path, Mark::Way.bit(), &self.volumes).set(mark);
+        let node = self.top.reach(&root.path, Mark::Ancestor.bit(), &self.volumes).set(mark);
         if is_file { node.set(Mark::File) } else { node }
     }
 
@@ -352,7 +352,7 @@ impl Builder {
             self.root(root, Mark::Settings).format = *format;
         }
         for folder in &setup.passages {
-            self.trail(folder, Mark::Way);
+            self.trail(folder, Mark::Ancestor);
         }
         if setup.system {
             let macos = BUILTIN.macos_system.iter().filter(|_| cfg!(target_os = "macos"));
@@ -361,7 +361,7 @@ impl Builder {
                 self.programs(setup, &Root { path, links, access: Access::Read }, Mark::System);
             }
             for kernel in ["/proc", "/dev"].into_iter().filter(|_| !setup.roots_only) {
-                self.trail(Path::new(kernel), Mark::Way);
+                self.trail(Path::new(kernel), Mark::Ancestor);
             }
         }
         for folder in &BUILTIN.quiet {
@@ -372,22 +372,22 @@ impl Builder {
     fn add_private_space(&mut self, setup: &Setup, folders: &[PathBuf]) {
         let home = setup.dirs.home();
         for link in setup.dirs.home_links() {
-            self.trail(link, Mark::Way);
+            self.trail(link, Mark::Ancestor);
         }
-        self.trail(home, Mark::Way).set(Mark::Home);
+        self.trail(home, Mark::Ancestor).set(Mark::Home);
 
         // With these there, a tool goes on to its own entry in them, which the summary can name.
         let shared = [".config", ".local", ".local/share"].map(|name| home.join(name));
         for folder in shared {
             if folder.is_dir() && self.resolve(&folder).links.is_empty() {
-                self.trail(&folder, Mark::Way);
+                self.trail(&folder, Mark::Ancestor);
             }
         }
 
         let granted = setup.project.iter().chain(&setup.session.grants).chain(&setup.saved.grants);
         let real: Vec<&Path> = granted.map(|root| root.path.as_path()).chain([home]).collect();
         for folder in folders {
-            self.trail(folder, Mark::Way).set(Mark::Private);
+            self.trail(folder, Mark::Ancestor).set(Mark::Private);
             // Beside a root in /tmp, a write is refused as it is anywhere else, and not lost.
             for first in
                 real.iter().filter_map(|root| root.strip_prefix(folder).ok()?.iter().next())

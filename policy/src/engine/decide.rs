@@ -8,7 +8,8 @@ use super::guard::Guarded;
 use super::position::Position;
 use super::tree::Mark;
 use super::{
-    Effect, Entry, Facts, Intent, Kind, Lower, Permit, Policy, Question, Reason, Verdict, View,
+    Backing, Effect, Entry, EntryKind, Facts, Intent, Lower, Permit, Policy, Question, Reason,
+    Verdict,
 };
 use crate::Access;
 
@@ -79,7 +80,7 @@ impl<'p> Case<'_, 'p> {
     fn enforce(&self) -> io::Result<Verdict<'p>> {
         let mut verdict = self.by_path()?;
         if let Effect::Allow(permit) = &mut verdict.effect {
-            let Guarded { filter, class, refused } = self.guard_content(permit.view)?;
+            let Guarded { filter, class, refused } = self.guard_content(permit.backing)?;
             permit.filter = filter;
             if let Some(reason) = refused {
                 verdict = self.refuse(reason, self.at.depth);
@@ -97,13 +98,13 @@ impl<'p> Case<'_, 'p> {
             return verdict;
         }
         let would_deny = matches!(verdict.effect, Effect::Hide | Effect::Refuse | Effect::Ask(_));
-        let effect = Effect::Allow(Permit::new(self.path, self.intent, View::Host));
+        let effect = Effect::Allow(Permit::new(self.path, self.intent, Backing::Host));
         Verdict { effect, would_deny, ..verdict }
     }
 
     fn kernel(&self, depth: usize) -> Verdict<'p> {
-        if self.at.has(Mark::Kernel) && self.at.has(Mark::Way) && self.only_looks() {
-            return self.allow(View::Way, Reason::System, depth);
+        if self.at.has(Mark::Kernel) && self.at.has(Mark::Ancestor) && self.only_looks() {
+            return self.allow(Backing::Ancestor, Reason::System, depth);
         }
         let effect = if self.intent.changes() { Effect::Refuse } else { Effect::Hide };
         Verdict::new(effect, Reason::System, depth).probing(true)
@@ -150,12 +151,12 @@ impl<'p> Case<'_, 'p> {
             (Mark::Settings, Reason::Settings),
             (Mark::System, Reason::System),
         ]);
-        let on_host = |(reason, depth)| self.allow(View::Host, reason, depth);
+        let on_host = |(reason, depth)| self.allow(Backing::Host, reason, depth);
 
         if let Some(write) = write {
             return Some(on_host(read.filter(|_| !self.intent.changes()).unwrap_or(write)));
         }
-        if self.at.has(Mark::ToBeMade) && self.intent == Intent::Create(Kind::Folder) {
+        if self.at.has(Mark::ToBeMade) && self.intent == Intent::Create(EntryKind::Folder) {
             return Some(on_host((Reason::Project, self.at.depth)));
         }
         if let (Some(depth), None) = (self.at.private, implicit) {
@@ -165,37 +166,42 @@ impl<'p> Case<'_, 'p> {
                 Some(grant) if grant < depth || grant == depth && !self.at.has(Mark::File) => {
                     let (reason, depth) =
                         read.filter(|_| !self.intent.changes()).unwrap_or((Reason::Private, depth));
-                    return Some(self.allow(View::Scratch(Lower::Readable), reason, depth));
+                    return Some(self.allow(Backing::Scratch(Lower::Readable), reason, depth));
                 }
                 Some(_) => {}
             }
         }
         if self.is_temporary_sibling() {
-            return Some(self.allow(View::Scratch(Lower::Nothing), Reason::Private, self.at.depth));
+            return Some(self.allow(
+                Backing::Scratch(Lower::Nothing),
+                Reason::Private,
+                self.at.depth,
+            ));
         }
         read.or(implicit).filter(|_| !self.intent.changes()).map(on_host)
     }
 
     fn private(&self, depth: usize) -> Verdict<'p> {
-        if self.at.has(Mark::Way) {
+        if self.at.has(Mark::Ancestor) {
             return match self.intent {
                 Intent::Delete | Intent::Replace(_) => self.refuse(Reason::Ancestor, self.at.depth),
-                _ => self.allow(View::Scratch(Lower::Way), Reason::Private, depth),
+                _ => self.allow(Backing::Scratch(Lower::Ancestor), Reason::Private, depth),
             };
         }
         // Note what private space covers up, since that may be why a command fails.
-        let view = View::Scratch(Lower::Nothing);
+        let backing = Backing::Scratch(Lower::Nothing);
         if self.intent == Intent::Lookup
-            && self.at.parent_has(Mark::Way)
+            && self.at.parent_has(Mark::Ancestor)
             && let Some(covered) = self.on_host()
-            && matches!(self.entry(view), Ok(None))
+            && matches!(self.entry(backing), Ok(None))
         {
             // Here a folder such as `.cargo` holds a tool's own files, and marks no project.
-            let marks = self.is_marker() && (covered.kind == Kind::File || self.name() == ".git");
+            let marks =
+                self.is_marker() && (covered.kind == EntryKind::File || self.name() == ".git");
             let reason = if marks { Reason::Marker } else { Reason::Private };
             return Verdict::new(Effect::Hide, reason, self.at.depth).probing(true);
         }
-        self.allow(view, Reason::Private, depth)
+        self.allow(backing, Reason::Private, depth)
     }
 
     /// A new file beside one that is granted for writing may be the means of saving that one.
@@ -203,15 +209,15 @@ impl<'p> Case<'_, 'p> {
         self.at.parent_has(Mark::SavesBeside)
             && self.policy.setup.private.is_some()
             && self.at.node.is_none()
-            && self.intent.puts().is_none_or(|kind| kind == Kind::File)
+            && self.intent.puts().is_none_or(|kind| kind == EntryKind::File)
             && self.on_host().is_none()
     }
 
     /// The last layer: the way down to the roots, and then a question or a refusal.
     fn not_granted(&self) -> Verdict<'p> {
         let at = &self.at;
-        if at.has(Mark::Way) && self.only_looks() {
-            return self.allow(View::Way, Reason::Ancestor, at.depth);
+        if at.has(Mark::Ancestor) && self.only_looks() {
+            return self.allow(Backing::Ancestor, Reason::Ancestor, at.depth);
         }
         let is_optional = || self.path.iter().any(|name| BUILTIN.optional_writes.contains(name));
         if let Some(depth) =
@@ -237,7 +243,7 @@ impl<'p> Case<'_, 'p> {
             || self.intent.changes() && at.met(Mark::DeclinedWrite).is_some();
         match self.intent {
             _ if declined || !self.policy.setup.asks => refusal,
-            Intent::Lookup => self.allow(View::Outline, Reason::Outside, at.depth),
+            Intent::Lookup => self.allow(Backing::Outline, Reason::Outside, at.depth),
             _ => Verdict { effect: Effect::Ask(self.question()), ..refusal },
         }
     }
@@ -246,7 +252,7 @@ impl<'p> Case<'_, 'p> {
     fn question(&self) -> Question {
         let folder = self.path.parent().filter(|_| {
             self.intent != Intent::List
-                && !self.at.parent_has(Mark::Way)
+                && !self.at.parent_has(Mark::Ancestor)
                 && !self.at.has(Mark::File)
         });
         let is_root = [Mark::SessionRead, Mark::SavedRead].iter().any(|mark| self.at.has(*mark));
@@ -255,7 +261,7 @@ impl<'p> Case<'_, 'p> {
     }
 
     fn is_marker(&self) -> bool {
-        self.at.parent_has(Mark::Way) && BUILTIN.markers.contains(self.name())
+        self.at.parent_has(Mark::Ancestor) && BUILTIN.markers.contains(self.name())
     }
 
     fn only_looks(&self) -> bool {
@@ -266,17 +272,17 @@ impl<'p> Case<'_, 'p> {
         self.path.file_name().unwrap_or_default()
     }
 
-    pub fn entry(&self, view: View) -> io::Result<Option<Entry>> {
-        self.facts.entry(&Permit::new(self.path, Intent::Read, view))
+    pub fn entry(&self, backing: Backing) -> io::Result<Option<Entry>> {
+        self.facts.entry(&Permit::new(self.path, Intent::Read, backing))
     }
 
     /// What the host has here, where not knowing is as good as nothing.
     fn on_host(&self) -> Option<Entry> {
-        self.facts.entry(&Permit::new(self.path, Intent::Lookup, View::Host)).ok().flatten()
+        self.facts.entry(&Permit::new(self.path, Intent::Lookup, Backing::Host)).ok().flatten()
     }
 
-    fn allow(&self, view: View, reason: Reason, depth: usize) -> Verdict<'p> {
-        Verdict::new(Effect::Allow(Permit::new(self.path, self.intent, view)), reason, depth)
+    fn allow(&self, backing: Backing, reason: Reason, depth: usize) -> Verdict<'p> {
+        Verdict::new(Effect::Allow(Permit::new(self.path, self.intent, backing)), reason, depth)
     }
 
     pub fn refuse(&self, reason: Reason, depth: usize) -> Verdict<'p> {

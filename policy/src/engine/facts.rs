@@ -11,7 +11,7 @@ use super::Permit;
 use crate::content::SCAN_LIMIT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum EntryKind {
     File,
     Folder,
     Link,
@@ -19,7 +19,7 @@ pub enum Kind {
     Special,
 }
 
-impl From<FileType> for Kind {
+impl From<FileType> for EntryKind {
     fn from(kind: FileType) -> Self {
         match kind {
             FileType::RegularFile => Self::File,
@@ -30,7 +30,7 @@ impl From<FileType> for Kind {
     }
 }
 
-impl From<fs::FileType> for Kind {
+impl From<fs::FileType> for EntryKind {
     fn from(kind: fs::FileType) -> Self {
         match () {
             () if kind.is_file() => Self::File,
@@ -43,7 +43,7 @@ impl From<fs::FileType> for Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
-    pub kind: Kind,
+    pub kind: EntryKind,
     /// Whether this run made it, or all of its content.
     pub created: bool,
 }
@@ -76,7 +76,7 @@ impl HostFacts {
 impl Facts for HostFacts {
     fn entry(&self, at: &Permit) -> io::Result<Option<Entry>> {
         use io::ErrorKind::{NotADirectory, NotFound};
-        if at.view() == super::View::Scratch(super::Lower::Nothing) {
+        if at.backing() == super::Backing::Scratch(super::Lower::Nothing) {
             return Ok(None);
         }
         match fs::symlink_metadata(at.path()) {

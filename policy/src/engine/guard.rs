@@ -10,7 +10,8 @@ use super::decide::Case;
 use super::position::{Git, GitPart};
 use super::tree::Mark;
 use super::{
-    Effect, Filter, HostFacts, Intent, Kind, Lower, Permit, Policy, Reason, Secrets, Verdict, View,
+    Backing, Effect, EntryKind, Filter, HostFacts, Intent, Lower, Permit, Policy, Reason, Secrets,
+    Verdict,
 };
 use crate::Access;
 use crate::content::{self, Class, SCAN_LIMIT};
@@ -45,8 +46,8 @@ impl Policy {
 impl<'p> Case<'_, 'p> {
     /// The second and third protected classes. `otherwise` is what the lower layers say.
     pub fn protected_by_name(&self, otherwise: &Verdict) -> io::Result<Option<Verdict<'p>>> {
-        let view = otherwise.permit().map_or(View::Host, |permit| permit.view);
-        let is_private = matches!(view, View::Scratch(_));
+        let backing = otherwise.permit().map_or(Backing::Host, |permit| permit.backing);
+        let is_private = matches!(backing, Backing::Scratch(_));
         let here = self.at.depth;
         if self.intent.changes() {
             let lifted = self.at.has(Mark::Unprotected);
@@ -60,10 +61,10 @@ impl<'p> Case<'_, 'p> {
                 return Ok(Some(self.refuse(Reason::Pinned, here)));
             }
         }
-        let is_asked = view == View::Outline || matches!(otherwise.effect, Effect::Ask(_));
+        let is_asked = backing == Backing::Outline || matches!(otherwise.effect, Effect::Ask(_));
         let is_visible = !matches!(otherwise.effect, Effect::Hide) && !is_asked;
         let only_looks = matches!(self.intent, Intent::Lookup | Intent::List);
-        if only_looks && !is_asked || !self.is_secret_by_name(view)? {
+        if only_looks && !is_asked || !self.is_secret_by_name(backing)? {
             return Ok(None);
         }
         let is_masked = self.policy.setup.secrets == Secrets::Redact && self.intent == Intent::Read;
@@ -76,8 +77,8 @@ impl<'p> Case<'_, 'p> {
         Ok(Some(refusal))
     }
 
-    fn is_secret_by_name(&self, view: View) -> io::Result<bool> {
-        if self.at.in_programs() || self.at.has(Mark::Unprotected) || !shows_host(view) {
+    fn is_secret_by_name(&self, backing: Backing) -> io::Result<bool> {
+        if self.at.in_programs() || self.at.has(Mark::Unprotected) || !shows_host(backing) {
             return Ok(false);
         }
         let is_secret =
@@ -85,12 +86,12 @@ impl<'p> Case<'_, 'p> {
         if !self.policy.is_named(self.folder(), self.name(), is_secret) {
             return Ok(false);
         }
-        let view = if view == View::Outline { View::Host } else { view };
-        Ok(match self.entry(view)?.filter(|entry| !entry.created).map(|entry| entry.kind) {
+        let backing = if backing == Backing::Outline { Backing::Host } else { backing };
+        Ok(match self.entry(backing)?.filter(|entry| !entry.created).map(|entry| entry.kind) {
             // A virtual environment is often called `.env`.
-            None | Some(Kind::Folder) => false,
-            Some(Kind::File) if self.name().as_bytes().ends_with(b".pem") => {
-                let head = self.head(view)?;
+            None | Some(EntryKind::Folder) => false,
+            Some(EntryKind::File) if self.name().as_bytes().ends_with(b".pem") => {
+                let head = self.head(backing)?;
                 head.len() > SCAN_LIMIT || content::has_private_key(&head)
             }
             Some(_) => true,
@@ -101,18 +102,21 @@ impl<'p> Case<'_, 'p> {
     fn steers_git(&self) -> io::Result<bool> {
         let Some(git) = self.at.git else { return Ok(false) };
         let puts = self.intent.puts();
-        let is_folder =
-            || Ok::<_, io::Error>(self.entry(View::Host)?.is_some_and(|e| e.kind == Kind::Folder));
+        let is_folder = || {
+            Ok::<_, io::Error>(
+                self.entry(Backing::Host)?.is_some_and(|e| e.kind == EntryKind::Folder),
+            )
+        };
         let steers = match git.part {
             GitPart::Inert => false,
-            GitPart::Top => puts.is_some_and(|kind| kind != Kind::Folder) || !is_folder()?,
+            GitPart::Top => puts.is_some_and(|kind| kind != EntryKind::Folder) || !is_folder()?,
             // A link would put a submodule's hooks under another name.
-            GitPart::Nested | GitPart::NestedRefs => puts == Some(Kind::Link),
-            GitPart::Hooks => self.intent != Intent::Create(Kind::Folder),
+            GitPart::Nested | GitPart::NestedRefs => puts == Some(EntryKind::Link),
+            GitPart::Hooks => self.intent != Intent::Create(EntryKind::Folder),
             GitPart::InHooks => !self.name().as_bytes().ends_with(b".sample"),
             // git saves its config by a rename, whose content is then checked, and tests chmod on it.
             GitPart::Config => {
-                !matches!(self.intent, Intent::Replace(Kind::File) | Intent::Attributes)
+                !matches!(self.intent, Intent::Replace(EntryKind::File) | Intent::Attributes)
             }
             GitPart::Pointer => true,
         };
@@ -121,7 +125,7 @@ impl<'p> Case<'_, 'p> {
 
     fn is_old_repository(&self, git: Git) -> io::Result<bool> {
         let top: PathBuf = self.path.iter().take(git.depth + 1).collect();
-        let entry = self.facts.entry(&Permit::new(&top, Intent::Lookup, View::Host))?;
+        let entry = self.facts.entry(&Permit::new(&top, Intent::Lookup, Backing::Host))?;
         Ok(entry.is_some_and(|entry| !entry.created))
     }
 
@@ -144,43 +148,48 @@ impl<'p> Case<'_, 'p> {
             && !writable.iter().any(|mark| at.met(*mark).is_some_and(|depth| depth < at.depth));
         let is_pinned = at.has(Mark::Pinned) && !at.has(Mark::Unprotected);
         Ok(match (self.intent.puts(), self.intent) {
-            (Some(Kind::Link), _) => is_pinned || is_top,
-            (Some(Kind::Folder), _) if is_top && at.has(Mark::File) => true,
+            (Some(EntryKind::Link), _) => is_pinned || is_top,
+            (Some(EntryKind::Folder), _) if is_top && at.has(Mark::File) => true,
             (_, Intent::Delete | Intent::Replace(_)) if is_pinned => {
-                self.entry(View::Host)?.is_some_and(|entry| entry.kind == Kind::Link)
+                self.entry(Backing::Host)?.is_some_and(|entry| entry.kind == EntryKind::Link)
             }
             _ => false,
         })
     }
 
     /// What the content of a file that was there before means for an access otherwise allowed.
-    pub fn guard_content(&self, view: View) -> io::Result<Guarded> {
+    pub fn guard_content(&self, backing: Backing) -> io::Result<Guarded> {
         let secrets = self.policy.setup.secrets;
         let format = self.settings_format();
         // Changing a host file that shows through private space copies it there, which is a read.
-        let copies = view == View::Scratch(Lower::Readable)
+        let copies = backing == Backing::Scratch(Lower::Readable)
             && matches!(self.intent, Intent::Write | Intent::Attributes);
         let matters = match self.intent {
             Intent::Read => true,
-            Intent::Write | Intent::Replace(_) | Intent::Delete if view == View::Host => {
+            Intent::Write | Intent::Replace(_) | Intent::Delete if backing == Backing::Host => {
                 format.is_some() || secrets == Secrets::Redact
             }
             _ => copies,
         };
         let exempt = self.at.has(Mark::Unprotected) || self.at.in_programs() && format.is_none();
-        if !matters || exempt || !shows_host(view) {
+        if !matters || exempt || !shows_host(backing) {
             return Ok(Guarded::default());
         }
-        if !self.entry(view)?.is_some_and(|entry| entry.kind == Kind::File && !entry.created) {
+        if !self
+            .entry(backing)?
+            .is_some_and(|entry| entry.kind == EntryKind::File && !entry.created)
+        {
             return Ok(Guarded::default());
         }
 
-        let head = self.head(view)?;
+        let head = self.head(backing)?;
         let is_whole = head.len() <= SCAN_LIMIT;
         let withheld = Guarded::secret(None, Some(Reason::SecretContent));
         if let Some(format) = format {
-            let keeps_them =
-                matches!(self.intent, Intent::Read | Intent::Write | Intent::Replace(Kind::File));
+            let keeps_them = matches!(
+                self.intent,
+                Intent::Read | Intent::Write | Intent::Replace(EntryKind::File)
+            );
             return Ok(match settings::strip(format, &head) {
                 _ if !is_whole => withheld,
                 None => Guarded { class: Some(Class::Public), ..Guarded::default() },
@@ -190,7 +199,7 @@ impl<'p> Case<'_, 'p> {
                 Some(_) => withheld,
             });
         }
-        if secrets == Secrets::Redact && self.is_secret_by_name(view)? {
+        if secrets == Secrets::Redact && self.is_secret_by_name(backing)? {
             let refused = (!is_whole).then_some(Reason::SecretName);
             return Ok(Guarded::secret(Some(Filter::RedactAll), refused));
         }
@@ -221,11 +230,11 @@ impl<'p> Case<'_, 'p> {
         self.path.parent().unwrap_or(self.path)
     }
 
-    pub fn head(&self, view: View) -> io::Result<Rc<[u8]>> {
-        self.facts.head(&Permit::new(self.path, Intent::Read, view))
+    pub fn head(&self, backing: Backing) -> io::Result<Rc<[u8]>> {
+        self.facts.head(&Permit::new(self.path, Intent::Read, backing))
     }
 }
 
-fn shows_host(view: View) -> bool {
-    !matches!(view, View::Scratch(Lower::Nothing | Lower::Way))
+fn shows_host(backing: Backing) -> bool {
+    !matches!(backing, Backing::Scratch(Lower::Nothing | Lower::Ancestor))
 }

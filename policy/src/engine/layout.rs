@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Policy;
 use super::position::Position;
-use super::tree::{Mark, Node};
+use super::tree::{Mark, PathTree};
 
 /// The most folders that a system folder is split into, to bind what is around a root in it.
 const MAX_PARTS: usize = 32;
@@ -14,13 +14,13 @@ const MAX_PARTS: usize = 32;
 impl Policy {
     /// The names in `folder` that rules mention, among which are those on the way to a root.
     pub fn mentioned_in(&self, folder: &Path) -> Vec<OsString> {
-        let children = self.locate(folder).node.into_iter().flat_map(Node::children);
+        let children = self.locate(folder).node.into_iter().flat_map(PathTree::children);
         children.map(|child| child.name.clone()).collect()
     }
 
     /// Whether `folder` is a private one itself, or on the way to something visible.
     pub fn leads_to_a_root(&self, folder: &Path) -> bool {
-        self.locate(folder).has(Mark::Way)
+        self.locate(folder).has(Mark::Ancestor)
     }
 
     /// Whether private files can appear in `folder` though it is not private itself.
@@ -58,7 +58,7 @@ impl Policy {
             SessionDeny,
             Home,
         ];
-        fn is_plain(node: &Node) -> bool {
+        fn is_plain(node: &PathTree) -> bool {
             node.format.is_none()
                 && !EXCEPTIONS.iter().any(|mark| node.has(*mark))
                 && node.children().all(is_plain)

@@ -1,4 +1,4 @@
-//! Links in a standing mount, which the kernel follows on the host and not in a view.
+//! Links in a host mount, which the kernel follows on the host and not in a view.
 //!
 //! A filesystem cannot tell following a link from reading it. So the target is walked here first,
 //! and the kernel is given only a text that keeps it inside the mount or leads it to a program.
@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::tree::Mark;
-use super::{Effect, Facts, Intent, Permit, Policy, Reason, Rule, View};
+use super::{Backing, Effect, Facts, Intent, Permit, Policy, Reason, Rule};
 use crate::path::{MAX_LINKS, steps};
 
 /// Gives the target of the link that a permit is for, if it is one.
@@ -109,10 +109,10 @@ impl Policy {
             }
             let seen = case.by_path().ok().and_then(|seen| seen.permit().zip(Some(seen.rule)));
             let seen = seen.filter(|(_, rule)| !is_of_programs(rule.reason));
-            let in_root = seen.is_some_and(|(permit, _)| permit.view == View::Host);
+            let in_root = seen.is_some_and(|(permit, _)| permit.backing == Backing::Host);
             walk.leaves_tree |= seen.is_none();
             walk.enters_root |= in_root;
-            let on_host = Permit::new(&walk.end, Intent::Lookup, View::Host);
+            let on_host = Permit::new(&walk.end, Intent::Lookup, Backing::Host);
             if let Some(next) = read_link(&seen.map_or(on_host, |(permit, _)| permit)) {
                 links += 1;
                 if links > MAX_LINKS {
@@ -142,7 +142,7 @@ impl Policy {
         };
         let seen = judge(Intent::Lookup);
         match seen.effect {
-            Effect::Allow(Permit { view: View::Host, .. }) => {
+            Effect::Allow(Permit { backing: Backing::Host, .. }) => {
                 Some(judge(Intent::Read)).filter(|read| read.permit().is_none()).map(|r| r.rule)
             }
             Effect::Allow(_) => None,

@@ -20,8 +20,10 @@ mod verdict;
 pub use advice::Remedy;
 pub use build::{Policy, Secrets, Setup, check_grantable};
 pub use builtin::is_executed;
-pub use facts::{Entry, Facts, HostFacts, Kind};
+pub use facts::{Entry, EntryKind, Facts, HostFacts};
 pub use fold::Folding;
 pub use links::{Followed, LinkReader};
 pub use moves::{Arrivals, Move, MoveKind, Refused};
-pub use verdict::{Effect, Filter, Intent, Lower, Permit, Question, Reason, Rule, Verdict, View};
+pub use verdict::{
+    Backing, Effect, Filter, Intent, Lower, Permit, Question, Reason, Rule, Verdict,
+};

@@ -11,8 +11,8 @@ use super::builtin::{holds_executed, is_executed};
 use super::decide::Case;
 use super::tree::Mark;
 use super::{
-    Effect, Entry, Facts, Filter, Intent, Kind, Permit, Policy, Question, Reason, Rule, Verdict,
-    View,
+    Backing, Effect, Entry, EntryKind, Facts, Filter, Intent, Permit, Policy, Question, Reason,
+    Rule, Verdict,
 };
 use crate::content::SCAN_LIMIT;
 use crate::settings::{self, Format};
@@ -31,7 +31,7 @@ pub struct Move<'p> {
     pub to: Permit<'p>,
     /// The rules that allowed each end.
     pub rules: [Rule; 2],
-    pub kind: Kind,
+    pub kind: EntryKind,
     /// If set, the target must get exactly this content, in a new file that the command has not
     /// got open, and the source must then be removed.
     pub rewrite: Option<Vec<u8>>,
@@ -172,15 +172,15 @@ impl Policy {
         let Move { from, to, .. } = *allowed;
         let moved = Moved { from, to: to.path, facts };
         match allowed.kind {
-            Kind::Folder => self.judge_folder(&moved, &to, &mut allowed.arrivals),
-            Kind::File => {
+            EntryKind::Folder => self.judge_folder(&moved, &to, &mut allowed.arrivals),
+            EntryKind::File => {
                 if from.filter.is_some() {
                     return Err(Refused::because(Reason::SecretContent, from.path, from.intent));
                 }
                 allowed.rewrite = self.rewritten(&from, &to, facts)?;
                 self.judge_reading(from.path, to.path, &moved)
             }
-            Kind::Link | Kind::Special => Ok(()),
+            EntryKind::Link | EntryKind::Special => Ok(()),
         }
     }
 
@@ -215,14 +215,15 @@ impl Policy {
             facts,
         };
         let failed = || Refused::failed(to.path);
-        let is_config = to.view == View::Host && target.is_old_git_config().map_err(failed())?;
+        let is_config =
+            to.backing == Backing::Host && target.is_old_git_config().map_err(failed())?;
         let (format, reason) = match to.filter {
             _ if is_config => (Format::GitConfig, Reason::RunsLater),
             Some(Filter::Strip(format)) => (format, Reason::SecretContent),
             _ => return Ok(None),
         };
-        let original = match target.entry(to.view).map_err(failed())? {
-            Some(_) => target.head(to.view).map_err(failed())?,
+        let original = match target.entry(to.backing).map_err(failed())? {
+            Some(_) => target.head(to.backing).map_err(failed())?,
             None => Rc::default(),
         };
         let (source, _) = self.require(from.path, Intent::Read, facts)?;
@@ -248,16 +249,16 @@ impl Policy {
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
             let listed = moved.source_of(&folder);
-            let names = moved.facts.names(&Permit::new(&listed, Intent::List, from.view));
+            let names = moved.facts.names(&Permit::new(&listed, Intent::List, from.backing));
             for name in names.map_err(Refused::failed(&listed))? {
                 let inside = folder.join(name);
                 let (old, new) = (from.path.join(&inside), to.path.join(&inside));
-                let entry = moved.facts.entry(&Permit::new(&old, Intent::Lookup, from.view));
+                let entry = moved.facts.entry(&Permit::new(&old, Intent::Lookup, from.backing));
                 let Some(Entry { kind, .. }) = entry.map_err(Refused::failed(&old))? else {
                     continue;
                 };
                 self.judge_entry(&old, &new, kind, moved)?;
-                if kind == Kind::Folder {
+                if kind == EntryKind::Folder {
                     folders.push(inside);
                 } else {
                     arrivals.files += 1;
@@ -268,7 +269,7 @@ impl Policy {
         Ok(())
     }
 
-    fn judge_entry(&self, old: &Path, new: &Path, kind: Kind, moved: &Moved) -> Judged<()> {
+    fn judge_entry(&self, old: &Path, new: &Path, kind: EntryKind, moved: &Moved) -> Judged<()> {
         let refusal = |verdict: &Verdict| {
             (verdict.permit().is_none() || verdict.would_deny).then_some(verdict.rule.reason)
         };
@@ -295,7 +296,7 @@ impl Policy {
                 return Err(Refused::by(arriving, new, Intent::Create(kind)));
             }
         }
-        if kind == Kind::File { self.judge_reading(old, new, moved) } else { Ok(()) }
+        if kind == EntryKind::File { self.judge_reading(old, new, moved) } else { Ok(()) }
     }
 }
 
@@ -315,7 +316,7 @@ impl Moved<'_> {
     fn ask<T>(&self, at: &Permit, question: impl FnOnce(&Permit) -> T) -> T {
         match at.path.strip_prefix(self.to) {
             Ok(inside) => {
-                question(&Permit::new(&self.source_of(inside), at.intent, self.from.view))
+                question(&Permit::new(&self.source_of(inside), at.intent, self.from.backing))
             }
             Err(_) => question(at),
         }

@@ -7,14 +7,14 @@ use std::path::Path;
 use super::Policy;
 use super::builtin::BUILTIN;
 use super::fold::fold;
-use super::tree::{Mark, Node, steps};
+use super::tree::{Mark, PathTree, steps};
 
 /// Where a path stands. A depth is a number of names from the top.
 pub(super) struct Position<'t> {
     pub depth: usize,
     /// The nodes of the path and of its folder, if rules mention them.
-    pub node: Option<&'t Node>,
-    pub parent: Option<&'t Node>,
+    pub node: Option<&'t PathTree>,
+    pub parent: Option<&'t PathTree>,
     /// The depth at which each inherited mark was first met.
     met: [Option<usize>; Mark::INHERITED],
     /// The depth from which the path is private.
@@ -86,7 +86,7 @@ impl Position<'_> {
         self.met[Mark::System as usize] = None;
     }
 
-    fn take_marks(&mut self, node: &Node, is_last: bool) {
+    fn take_marks(&mut self, node: &PathTree, is_last: bool) {
         if node.has(Mark::Project) || node.has(Mark::Home) {
             // What is the user's own is not a program's, even in /usr or in a package tree.
             self.leave_programs();

@@ -41,7 +41,7 @@ pub(super) enum Mark {
     /// A repository's folder that is not called `.git`.
     GitDir,
     /// On the way to something visible.
-    Way,
+    Ancestor,
     /// On the way to a protected path, which a link here would lead elsewhere.
     Pinned,
     /// The root here is one file.
@@ -66,13 +66,13 @@ impl Mark {
 }
 
 #[derive(Default)]
-pub(super) struct Node {
+pub(super) struct PathTree {
     pub name: OsString,
     pub marks: u32,
     /// How the settings file here is served without its credentials.
     pub format: Option<Format>,
     /// By folded name.
-    children: HashMap<OsString, Vec<Node>>,
+    children: HashMap<OsString, Vec<PathTree>>,
 }
 
 /// The names in an absolute path without `.`, `..` or doubled slashes, each with its folder.
@@ -86,12 +86,12 @@ pub(super) fn steps(path: &Path) -> impl Iterator<Item = (&Path, &OsStr)> {
     })
 }
 
-fn find(alike: &[Node], folder: &Path, name: &OsStr, volumes: &Volumes) -> Option<usize> {
+fn find(alike: &[PathTree], folder: &Path, name: &OsStr, volumes: &Volumes) -> Option<usize> {
     let exact = alike.iter().position(|node| node.name == name);
     exact.or_else(|| alike.iter().position(|node| volumes.confuses(folder, name, &node.name)))
 }
 
-impl Node {
+impl PathTree {
     pub fn has(&self, mark: Mark) -> bool {
         self.marks & mark.bit() != 0
     }
@@ -106,12 +106,12 @@ impl Node {
         self
     }
 
-    pub fn children(&self) -> impl Iterator<Item = &Node> {
+    pub fn children(&self) -> impl Iterator<Item = &PathTree> {
         self.children.values().flatten()
     }
 
     /// The node for `name` in this one, which stands for `folder`.
-    pub fn child(&self, folder: &Path, name: &OsStr, volumes: &Volumes) -> Option<&Node> {
+    pub fn child(&self, folder: &Path, name: &OsStr, volumes: &Volumes) -> Option<&PathTree> {
         if self.children.is_empty() {
             return None;
         }
@@ -120,12 +120,12 @@ impl Node {
     }
 
     /// The node for `path`, made if need be. Each node above it gets the marks `above`.
-    pub fn reach(&mut self, path: &Path, above: u32, volumes: &Volumes) -> &mut Node {
+    pub fn reach(&mut self, path: &Path, above: u32, volumes: &Volumes) -> &mut PathTree {
         steps(path).fold(self, |node, (folder, name)| {
             node.marks |= above;
             let alike = node.children.entry(fold(name).into_owned()).or_default();
             let index = find(alike, folder, name, volumes).unwrap_or_else(|| {
-                alike.push(Node { name: name.to_owned(), ..Node::default() });
+                alike.push(PathTree { name: name.to_owned(), ..PathTree::default() });
                 alike.len() - 1
             });
             &mut alike[index]

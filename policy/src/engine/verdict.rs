@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::EntryKind;
 use crate::Access;
 use crate::content::Class;
 use crate::settings::Format;
@@ -23,9 +23,9 @@ pub enum Intent {
     /// Change its mode, times or extended attributes.
     Attributes,
     /// Make it, where nothing is.
-    Create(Kind),
+    Create(EntryKind),
     /// Put something else in its place in one step, whether or not it exists.
-    Replace(Kind),
+    Replace(EntryKind),
     Delete,
 }
 
@@ -40,7 +40,7 @@ impl Intent {
     }
 
     /// What will be at the path afterwards, if that is something new.
-    pub(super) fn puts(self) -> Option<Kind> {
+    pub(super) fn puts(self) -> Option<EntryKind> {
         match self {
             Self::Create(kind) | Self::Replace(kind) => Some(kind),
             _ => None,
@@ -72,7 +72,7 @@ pub enum Reason {
     Marker,
     ReadOnly,
     Outside,
-    /// A link whose `..` would lead out of a standing mount.
+    /// A link whose `..` would lead out of a host mount.
     AboveMount,
 }
 
@@ -121,11 +121,11 @@ impl Rule {
 
 /// Where an allowed path lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
+pub enum Backing {
     /// On the host, or in the stage that stands for it.
     Host,
     /// A host folder or link that is shown only because it leads to a root.
-    Way,
+    Ancestor,
     /// Not granted, but the user can be asked: only its existence and kind are shown.
     Outline,
     /// In the run's private space, which is discarded.
@@ -136,7 +136,7 @@ pub enum View {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lower {
     Nothing,
-    Way,
+    Ancestor,
     Readable,
 }
 
@@ -168,13 +168,13 @@ impl Filter {
 pub struct Permit<'p> {
     pub(super) path: &'p Path,
     pub(super) intent: Intent,
-    pub(super) view: View,
+    pub(super) backing: Backing,
     pub(super) filter: Option<Filter>,
 }
 
 impl<'p> Permit<'p> {
-    pub(crate) fn new(path: &'p Path, intent: Intent, view: View) -> Self {
-        Self { path, intent, view, filter: None }
+    pub(crate) fn new(path: &'p Path, intent: Intent, backing: Backing) -> Self {
+        Self { path, intent, backing, filter: None }
     }
 
     /// The path, to look at its attributes.
@@ -196,8 +196,8 @@ impl<'p> Permit<'p> {
         if allowed { Ok(self.path) } else { Err(Errno::ACCESS.into()) }
     }
 
-    pub fn view(&self) -> View {
-        self.view
+    pub fn backing(&self) -> Backing {
+        self.backing
     }
 
     pub fn filter(&self) -> Option<Filter> {
@@ -206,7 +206,7 @@ impl<'p> Permit<'p> {
 
     /// Whether no file of the host can be read here.
     pub fn hides_host(&self) -> bool {
-        matches!(self.view, View::Scratch(Lower::Nothing | Lower::Way))
+        matches!(self.backing, Backing::Scratch(Lower::Nothing | Lower::Ancestor))
     }
 
     /// Whether the policy made this to learn about the very file that an access is to, as opposed
@@ -217,7 +217,7 @@ impl<'p> Permit<'p> {
 
     /// Whether what is written here is discarded after the run.
     pub fn is_private(&self) -> bool {
-        matches!(self.view, View::Scratch(_))
+        matches!(self.backing, Backing::Scratch(_))
     }
 }
 

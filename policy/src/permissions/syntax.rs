@@ -23,15 +23,15 @@ pub const MAX_MIB: u64 = 8;
 struct File {
     #[serde(rename = "version")]
     _version: u64,
-    grant: Vec<Rule>,
-    deny: Vec<Rule>,
+    grant: Vec<RuleTable>,
+    deny: Vec<RuleTable>,
     allow: Vec<Generator>,
     block: Vec<Generator>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a `path`")]
-struct Rule {
+struct RuleTable {
     path: Spanned<String>,
     access: Option<Access>,
     #[serde(rename = "for")]
@@ -72,7 +72,8 @@ impl<'a> Source<'a> {
             self.error(error.span().map_or(0, |span| span.start), error.message())
         })?;
 
-        let rules = |list: &[Rule]| list.iter().map(|rule| self.rule(rule)).collect::<Result<_>>();
+        let rules =
+            |list: &[RuleTable]| list.iter().map(|rule| self.rule(rule)).collect::<Result<_>>();
         let packages = |list: &[Generator]| {
             list.iter().map(|entry| self.package(&entry.generator)).collect::<Result<_>>()
         };
@@ -119,7 +120,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn rule(&self, rule: &Rule) -> Result<Saved> {
+    fn rule(&self, rule: &RuleTable) -> Result<Saved> {
         let root = Root {
             path: self.path(&rule.path)?,
             links: rule.links.iter().map(|link| self.path(link)).collect::<Result<_>>()?,

@@ -14,8 +14,8 @@ pub use tally::{Denial, Tally};
 
 use crate::audit::{Event, Log, Op, Outcome};
 use crate::engine::{
-    Effect, Facts, Followed, Intent, Kind, LinkReader, Move, MoveKind, Permit, Policy, Reason,
-    Refused, Setup, Verdict, View,
+    Backing, Effect, EntryKind, Facts, Followed, Intent, LinkReader, Move, MoveKind, Permit,
+    Policy, Reason, Refused, Setup, Verdict,
 };
 use crate::{Package, Result};
 
@@ -116,10 +116,11 @@ impl Session {
             verdict.effect = Effect::Refuse;
         }
         let is_refusal = matches!(result, Outcome::Denied | Outcome::WouldDeny);
-        let on_host = || facts.entry(&Permit::new(path, Intent::Lookup, View::Host)).ok().flatten();
+        let on_host =
+            || facts.entry(&Permit::new(path, Intent::Lookup, Backing::Host)).ok().flatten();
         let found = is_refusal.then(on_host).flatten();
-        let folder = matches!(intent, Intent::List | Intent::Create(Kind::Folder))
-            || found.is_some_and(|entry| entry.kind == Kind::Folder);
+        let folder = matches!(intent, Intent::List | Intent::Create(EntryKind::Folder))
+            || found.is_some_and(|entry| entry.kind == EntryKind::Folder);
         let event = Event {
             class: verdict.class.map(|class| class.as_str()),
             probe: verdict.probe,
@@ -162,7 +163,7 @@ impl Session {
             let result = if is_refused { Outcome::WouldDeny } else { outcome_of(permit, *intent) };
             let event = self.event(op_of(*intent), permit.path(), result, rule.reason.id(), actor);
             let probe = is_refused && *intent == Intent::Read;
-            self.write(&Event { folder: allowed.kind == Kind::Folder, probe, ..event })
+            self.write(&Event { folder: allowed.kind == EntryKind::Folder, probe, ..event })
         });
         let would_deny = allowed.would_deny.as_ref();
         noted

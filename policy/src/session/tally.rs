@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::disk::{FileId, Stat};
-use crate::engine::{Intent, Kind, Move, Permit, Reason, Rule, is_executed};
+use crate::engine::{EntryKind, Intent, Move, Permit, Reason, Rule, is_executed};
 
 /// The most paths of one kind that are kept for the summary. The log has them all.
 const KEPT: usize = 2000;
@@ -138,7 +138,7 @@ impl Tally {
     /// `moved` and `replaced` are from before the rename.
     pub fn renamed(&mut self, rename: &Move, moved: &Stat, replaced: Option<&Stat>) {
         let (from, to) = (&rename.from, &rename.to);
-        let files = if rename.kind == Kind::Folder { rename.arrivals.files } else { 1 };
+        let files = if rename.kind == EntryKind::Folder { rename.arrivals.files } else { 1 };
         match (is_counted(from), is_counted(to)) {
             (false, true) => self.created += files,
             (true, false) if self.is_made(moved) => {
@@ -162,7 +162,7 @@ impl Tally {
         for path in &old {
             self.executed.remove(path);
         }
-        if rename.kind != Kind::Folder {
+        if rename.kind != EntryKind::Folder {
             self.flag(to);
         } else if !to.is_private() {
             let new = old

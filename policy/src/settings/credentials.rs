@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::{Format, Item, Kind, lines};
+use super::{Format, Item, ItemKind, lines};
 use crate::content::{self, contains, is_blank, run_end};
 
 /// The file with every item that holds a credential rewritten at its own length.
@@ -36,7 +36,8 @@ pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
             .collect();
 
         // Without a header, or a line that opens a bracket, the lines after it would change meaning.
-        let must_stay = item.kind == Kind::Header || format == Format::Plain && !is_balanced(text);
+        let must_stay =
+            item.kind == ItemKind::Header || format == Format::Plain && !is_balanced(text);
         let blank = is_credential(format, item, &cuts) || !others.is_empty() && !must_stay;
         cuts.extend(others);
         if blank || !cuts.is_empty() {
@@ -51,8 +52,8 @@ pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
 /// Whether the whole item has to go.
 fn is_credential(format: Format, item: &Item, cuts: &[Range<usize>]) -> bool {
     match item.kind {
-        Kind::Header => false,
-        Kind::Comment => {
+        ItemKind::Header => false,
+        ItemKind::Comment => {
             let text = item.value();
             let line = &text[run_end(text, 0, |byte| b"#; \t".contains(&byte))..];
             let format = if format == Format::Npmrc { format } else { Format::Plain };
@@ -60,7 +61,7 @@ fn is_credential(format: Format, item: &Item, cuts: &[Range<usize>]) -> bool {
             let is_assignment = line.iter().any(|byte| b"=:".contains(byte));
             !cuts.is_empty() || is_assignment && holds_credential(format, key, value)
         }
-        Kind::Entry => {
+        ItemKind::Entry => {
             // Quotes and continuations can hide from the text what is plain in git's reading of it.
             let is_hidden = format == Format::GitConfig
                 && (url_credentials(item.value()).len() > cuts.len()

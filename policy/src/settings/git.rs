@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use super::{Item, Kind, LONGEST_SCOPE, after_bom};
+use super::{Item, ItemKind, LONGEST_SCOPE, after_bom};
 use crate::content::{is_blank, run_end};
 
 /// The values of `include.path` and `includeIf.*.path`, as written, whatever their condition.
@@ -29,7 +29,7 @@ pub fn git_values(bytes: &[u8], key: &str) -> Vec<OsString> {
 fn values(bytes: &[u8], wanted: impl Fn(&Item) -> bool) -> impl Iterator<Item = OsString> {
     let items = parse(bytes).unwrap_or_default().into_iter();
     items
-        .filter(move |item| item.kind == Kind::Entry && wanted(item))
+        .filter(move |item| item.kind == ItemKind::Entry && wanted(item))
         .filter_map(|item| item.value.map(OsString::from_vec))
 }
 
@@ -60,12 +60,12 @@ impl Reader<'_> {
                 Some(b'#' | b';') => {
                     while self.next().is_some() {}
                     let text = self.bytes[start..self.at].trim_ascii_end();
-                    (Kind::Comment, Vec::new(), Some(text.to_vec()))
+                    (ItemKind::Comment, Vec::new(), Some(text.to_vec()))
                 }
                 Some(b'[') => {
                     scope = self.header().filter(|name| name.len() <= LONGEST_SCOPE)?;
                     self.skip(is_blank);
-                    (Kind::Header, Vec::new(), None)
+                    (ItemKind::Header, Vec::new(), None)
                 }
                 Some(byte) if byte.is_ascii_alphabetic() => {
                     let key = self.skip(is_key_byte).to_ascii_lowercase();
@@ -75,7 +75,7 @@ impl Reader<'_> {
                         Some(b'=') => Some(self.value()?),
                         Some(_) => return None,
                     };
-                    (Kind::Entry, key, value)
+                    (ItemKind::Entry, key, value)
                 }
                 Some(_) => return None,
             };

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Item, Kind, git, is_too_large};
+use super::{Item, ItemKind, git, is_too_large};
 use crate::content::contains;
 
 /// Accepts a change that touches only inert keys. The error is the first key that is not, or the
@@ -12,7 +12,7 @@ pub fn git_change_is_inert(original: &[u8], edited: &[u8]) -> Result<(), String>
         return Err("its size (over 4 MiB or 100,000 lines)".into());
     }
     let entries = |bytes| match git::parse(bytes) {
-        Ok(items) => Ok(items.into_iter().filter(|item| item.kind == Kind::Entry).collect()),
+        Ok(items) => Ok(items.into_iter().filter(|item| item.kind == ItemKind::Entry).collect()),
         Err(line) => Err(format!("line {line} (not valid git configuration)")),
     };
     let (before, after): (Vec<Item>, Vec<Item>) = (entries(original)?, entries(edited)?);

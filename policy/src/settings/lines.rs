@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{Format, Item, Kind, LONGEST_SCOPE, after_bom, credentials};
+use super::{Format, Item, ItemKind, LONGEST_SCOPE, after_bom, credentials};
 use crate::content::{is_blank, is_line_break, run_end};
 
 pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
@@ -18,20 +18,20 @@ pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
         let depth = parents.partition_point(|(above, _)| *above < indent);
         let (kind, key, value) = match line {
             [] => return items,
-            [b'#' | b';', ..] => (Kind::Comment, &b""[..], line),
+            [b'#' | b';', ..] => (ItemKind::Comment, &b""[..], line),
             [b'[', ..] if indent == 0 && line.ends_with(b"]") => {
                 section = line;
                 parents.clear();
-                (Kind::Header, &b""[..], &b""[..])
+                (ItemKind::Header, &b""[..], &b""[..])
             }
             _ => {
                 let (key, value) = split(format, line);
-                (Kind::Entry, key, value)
+                (ItemKind::Entry, key, value)
             }
         };
         let above = parents.iter().take(depth).flat_map(|(_, key)| b"\n".iter().chain(*key));
         let scope = section.iter().chain(above).take(LONGEST_SCOPE).copied().collect();
-        if kind == Kind::Entry && format == Format::Plain {
+        if kind == ItemKind::Entry && format == Format::Plain {
             parents.truncate(depth);
             let has_block = matches!(value, [b'|' | b'>'] | [b'|' | b'>', b'-' | b'+']);
             if let Some(quotes @ (b"\"\"\"" | b"'''")) = value.get(..3) {
@@ -46,8 +46,8 @@ pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
         }
         let is_multiline = end > line_end(bytes, start);
         let value = match kind {
-            Kind::Entry if is_multiline => &bytes[start + line.len() - value.len()..end],
-            Kind::Entry => unquoted(value),
+            ItemKind::Entry if is_multiline => &bytes[start + line.len() - value.len()..end],
+            ItemKind::Entry => unquoted(value),
             _ => value,
         };
         let (key, value) = (key.to_vec(), Some(value.trim_ascii().to_vec()));

@@ -30,7 +30,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
+enum ItemKind {
     Header,
     Entry,
     Comment,
@@ -38,7 +38,7 @@ enum Kind {
 
 #[derive(Clone, Debug)]
 struct Item {
-    kind: Kind,
+    kind: ItemKind,
     /// Where it is written, with the blanks after it but not the line break.
     span: Range<usize>,
     /// The section it opens or lies in, followed in YAML by the keys above it, a line each.
@@ -54,7 +54,7 @@ impl Item {
     }
 
     /// What stays the same when a tool writes the item again in its own style.
-    fn meaning(&self) -> (Kind, &[u8], &[u8], &[u8]) {
+    fn meaning(&self) -> (ItemKind, &[u8], &[u8], &[u8]) {
         (self.kind, &self.scope, &self.key, self.value())
     }
 }

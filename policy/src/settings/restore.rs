@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::{Format, Item, Kind, after_bom, is_too_large, parse, strip};
+use super::{Format, Item, ItemKind, after_bom, is_too_large, parse, strip};
 use crate::content::{contains, is_line_break, run_end};
 
 /// What the real file should hold after a command, shown [`strip`]'s copy, wrote `edited`.
@@ -53,7 +53,8 @@ pub fn restore(format: Format, original: &[u8], edited: &[u8]) -> Option<Vec<u8>
     // An unfinished quote or continuation in the edit could have swallowed what was put back.
     let items = parse(format, &restored)?;
     let present: HashSet<_> = items.iter().map(Item::meaning).collect();
-    let is_back = |item: &&Item| item.kind == Kind::Comment || present.contains(&item.meaning());
+    let is_back =
+        |item: &&Item| item.kind == ItemKind::Comment || present.contains(&item.meaning());
     hidden.iter().all(is_back).then_some(restored)
 }
 
@@ -85,11 +86,11 @@ impl Merge<'_> {
         earlier: &[Item],
     ) -> Option<()> {
         let text = &self.original[item.span.clone()];
-        let was_blanked = item.kind == Kind::Entry && stand_in.kind == Kind::Comment;
+        let was_blanked = item.kind == ItemKind::Entry && stand_in.kind == ItemKind::Comment;
         if was_blanked && self.is_redirected(item) {
             return None;
         }
-        if item.kind == Kind::Entry {
+        if item.kind == ItemKind::Entry {
             let same_key = |other: &&Item| other.scope == stand_in.scope && other.key == item.key;
             let mut new = self.new_entries().filter(same_key).peekable();
             if new.peek().is_some() && (was_blanked || partner.is_none()) {
@@ -99,8 +100,8 @@ impl Merge<'_> {
         }
         match partner {
             Some(partner) => self.edits.push((partner.span.clone(), text.to_vec())),
-            None if item.kind == Kind::Header => return None,
-            None if stand_in.kind == Kind::Entry && self.format == Format::GitConfig => {
+            None if item.kind == ItemKind::Header => return None,
+            None if stand_in.kind == ItemKind::Entry && self.format == Format::GitConfig => {
                 return None;
             }
             None => self.insert(text, &stand_in.scope, earlier)?,
@@ -111,7 +112,7 @@ impl Merge<'_> {
     /// Adds a line whose stand-in is gone to its section, and the section if that is gone too.
     fn insert(&mut self, text: &[u8], scope: &[u8], earlier: &[Item]) -> Option<()> {
         let newline: &[u8] = if contains(self.edited, "\r\n") { b"\r\n" } else { b"\n" };
-        let opens = |item: &&Item| item.kind == Kind::Header && item.scope == scope;
+        let opens = |item: &&Item| item.kind == ItemKind::Header && item.scope == scope;
         let (at, lines) = if scope.is_empty() {
             (after_bom(self.edited), [text, newline].concat())
         } else if let Some(header) = self.written.iter().find(opens) {
@@ -132,7 +133,7 @@ impl Merge<'_> {
     /// The entries that the command added or changed.
     fn new_entries(&self) -> impl Iterator<Item = &Item> {
         let known: HashSet<_> = self.shown.iter().map(Item::meaning).collect();
-        let entries = self.written.iter().filter(|item| item.kind == Kind::Entry);
+        let entries = self.written.iter().filter(|item| item.kind == ItemKind::Entry);
         entries.filter(move |item| !known.contains(&item.meaning()))
     }
 
@@ -169,7 +170,7 @@ impl Merge<'_> {
         // A stand-in that moved to another section, or that is no longer needed, is dropped.
         let used: HashSet<_> = self.edits.iter().map(|(range, _)| range.clone()).collect();
         let unused = self.written.iter().filter(|item| {
-            item.value() == b"#" && item.kind == Kind::Comment && item.span.len() > 4
+            item.value() == b"#" && item.kind == ItemKind::Comment && item.span.len() > 4
         });
         let unused = unused.filter(|item| !used.contains(&item.span));
         self.edits.extend(unused.map(|item| (item.span.clone(), Vec::new())));

@@ -1,4 +1,4 @@
-//! The keeper's way into its namespaces.
+//! The init's way into its namespaces.
 
 use std::fs;
 use std::os::fd::AsFd;
@@ -11,7 +11,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::{Layout, Opening, mounts};
-use crate::launch::keeper::Inside;
+use crate::launch::init::Inside;
 use crate::launch::{Link, Report, linux, seccomp, sys};
 
 /// Where the in-process APIs find the supervisor.

@@ -18,12 +18,12 @@ use serde::{Deserialize, Serialize};
 
 pub use enter::enter;
 
-use super::{Keeper, Launched, Surroundings, linux};
+use super::{Init, Launched, Surroundings, linux};
 use crate::jail::Jail;
 
 pub const ROLE: &str = "--keep-namespace";
 
-/// What the keeper needs to know before it makes its namespaces.
+/// What the init needs to know before it makes its namespaces.
 #[derive(Serialize, Deserialize)]
 struct Opening {
     network: bool,
@@ -41,35 +41,35 @@ struct Layout {
     refuses_sockets: bool,
 }
 
-/// A keeper that is making its namespaces, while the supervisor works out the policy.
+/// An init that is making its namespaces, while the supervisor works out the policy.
 pub struct Starting {
-    keeper: Keeper,
+    init: Init,
     terminal: Option<OsString>,
 }
 
-/// A keeper that has got past all that a machine may forbid.
+/// An init that has got past all that a machine may forbid.
 pub struct Opened {
     starting: Starting,
     device: OwnedFd,
 }
 
 pub fn start(surroundings: &Surroundings) -> Result<Starting> {
-    let keeper = surroundings.start_keeper(ROLE)?;
-    keeper.link.send(&Opening { network: surroundings.network, only_trying: false })?;
-    Ok(Starting { keeper, terminal: surroundings.terminal_name() })
+    let init = surroundings.start_init(ROLE)?;
+    init.link.send(&Opening { network: surroundings.network, only_trying: false })?;
+    Ok(Starting { init, terminal: surroundings.terminal_name() })
 }
 
 /// Makes the namespaces and mounts something in them, with no need of FUSE.
 pub fn try_namespaces() -> Result<()> {
     let surroundings = Surroundings { variables: Vec::new(), terminal: None, network: true };
-    let keeper = surroundings.start_keeper(ROLE)?;
-    keeper.link.send(&Opening { network: true, only_trying: true })?;
-    keeper.link.await_step().map(drop)
+    let init = surroundings.start_init(ROLE)?;
+    init.link.send(&Opening { network: true, only_trying: true })?;
+    init.link.await_step().map(drop)
 }
 
 impl Starting {
     pub fn opened(self) -> Result<Opened> {
-        let device = self.keeper.link.await_step()?.context("the launcher sent no FUSE device")?;
+        let device = self.init.link.await_step()?.context("the launcher sent no FUSE device")?;
         Ok(Opened { starting: self, device })
     }
 }
@@ -81,7 +81,7 @@ impl Opened {
         filesystem: Filesystem,
         command: &[OsString],
     ) -> Result<Launched> {
-        let Self { starting: Starting { keeper, terminal }, device } = self;
+        let Self { starting: Starting { init, terminal }, device } = self;
         let served = filesystem.serve_device(device).context("cannot serve the filesystem")?;
 
         let policy = jail.session.policy();
@@ -104,13 +104,13 @@ impl Opened {
         let kernel_files = (!is_enforced).then(|| PathBuf::from("/sys"));
         let binds =
             bound.iter().cloned().chain(kernel_files).map(PathBuf::into_os_string).collect();
-        keeper.link.send(&Layout {
+        init.link.send(&Layout {
             binds,
             cwd: jail.cwd.clone().into(),
             terminal,
             refuses_sockets: is_enforced,
         })?;
-        let control = keeper.link.await_step()?.map(Into::into);
-        Ok(Launched { keeper, served, control, bound, command: command.to_vec() })
+        let control = init.link.await_step()?.map(Into::into);
+        Ok(Launched { init, served, control, bound, command: command.to_vec() })
     }
 }

@@ -1,4 +1,4 @@
-//! The sandbox on macOS. The warden has `sandbox-exec` start the keeper under a Seatbelt profile.
+//! The sandbox on macOS. The broker has `sandbox-exec` start the init under a Seatbelt profile.
 
 use std::os::fd::OwnedFd;
 use std::os::fd::{AsFd, AsRawFd};
@@ -12,10 +12,10 @@ use rustix::process::{self, Pid, Signal};
 
 use super::seatbelt::Profile;
 use super::{Plan, Started};
-use crate::launch::keeper::Inside;
+use crate::launch::init::Inside;
 use crate::launch::{Link, Report};
 
-/// The role of the keeper, which is started anew because macOS applies a profile on `exec`.
+/// The role of the init, which is started anew because macOS applies a profile on `exec`.
 pub const ROLE: &str = "--keep-seatbelt";
 pub const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
@@ -29,11 +29,11 @@ pub(super) fn has_sockets() -> bool {
     true
 }
 
-pub(super) fn start_keeper(link: &Link, plan: Plan) -> Result<Started> {
+pub(super) fn start_init(link: &Link, plan: Plan) -> Result<Started> {
     let program = std::env::current_exe()?.canonicalize()?;
     let (near, far) = UnixStream::pair()?;
     rustix::io::fcntl_setfd(&far, FdFlags::empty())?;
-    let keeper = Command::new(SANDBOX_EXEC)
+    let init = Command::new(SANDBOX_EXEC)
         .args(Profile::new(&plan, &program).arguments())
         .arg(&program)
         .args([ROLE, &far.as_raw_fd().to_string()])
@@ -43,22 +43,22 @@ pub(super) fn start_keeper(link: &Link, plan: Plan) -> Result<Started> {
     drop(far);
     Link::from(OwnedFd::from(near))
         .send_with(&plan, Some(link.as_fd()))
-        .context("sandbox-exec did not start the keeper")?;
-    Ok(Started::Warden(Pid::from_child(&keeper)))
+        .context("sandbox-exec did not start the init")?;
+    Ok(Started::Broker(Pid::from_child(&init)))
 }
 
-/// The keeper's life: the warden hands it the plan, and the link to the supervisor.
-pub fn keep(warden: Link) -> Option<std::process::ExitCode> {
-    let (plan, link): (Plan, _) = warden.receive().ok()??;
-    drop(warden);
-    Some(crate::launch::keeper::keep(link?.into(), |link| enter(link, plan)))
+/// The init's life: the broker hands it the plan, and the link to the supervisor.
+pub fn keep(broker: Link) -> Option<std::process::ExitCode> {
+    let (plan, link): (Plan, _) = broker.receive().ok()??;
+    drop(broker);
+    Some(crate::launch::init::keep(link?.into(), |link| enter(link, plan)))
 }
 
 fn enter(link: &Link, plan: Plan) -> Result<Inside> {
     // `end_all` relies on this, and it shows that the profile is in force.
-    let warden = process::getppid().context("the warden is gone")?;
+    let broker = process::getppid().context("the broker is gone")?;
     ensure!(
-        warden != Pid::INIT && process::test_kill_process(warden) == Err(Errno::PERM),
+        broker != Pid::INIT && process::test_kill_process(broker) == Err(Errno::PERM),
         "the Seatbelt profile does not keep signals inside the sandbox"
     );
     let inside = plan.go_inside(end_all)?;

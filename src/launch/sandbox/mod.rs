@@ -1,7 +1,7 @@
 //! The sandbox launcher: the view is mounted in a private folder, and the kernel refuses the real
 //! paths, by Landlock and seccomp on Linux and by Seatbelt on macOS.
 //!
-//! The process that the supervisor starts stays unconfined, as the *warden*. It starts the keeper,
+//! The process that the supervisor starts stays unconfined, as the *broker*. It starts the init,
 //! and clears up after it even if the supervisor has been killed.
 
 #[cfg(target_os = "linux")]
@@ -19,7 +19,7 @@ use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fusejail_mount::{Filesystem, Standing};
+use fusejail_mount::{Filesystem, MountOptions};
 use fusejail_policy::audit::{Op, Outcome};
 use fusejail_policy::session::Actor;
 use fusejail_policy::text::printable;
@@ -36,7 +36,7 @@ use self::macos as system;
 use self::place::Place;
 use self::reach::Reach;
 use self::translate::Translator;
-use super::keeper::Inside;
+use super::init::Inside;
 use super::{Launched, Link, Surroundings};
 use crate::jail::Jail;
 
@@ -71,11 +71,11 @@ pub fn launch(
         );
     }
     let (place, lock) = Place::create()?;
-    let keeper = surroundings.start_keeper(ROLE).inspect_err(|_| place.clear())?.holding(lock);
-    keeper.link.send(&place)?;
+    let init = surroundings.start_init(ROLE).inspect_err(|_| place.clear())?.holding(lock);
+    init.link.send(&place)?;
     let top = place.top();
     let served = filesystem
-        .mount_at(&top, Standing { allow_other: false, special_files: false })
+        .mount_at(&top, MountOptions { allow_other: false, special_files: false })
         .context("cannot mount a filesystem from the FUSE device")?;
 
     let policy = jail.session.policy();
@@ -90,7 +90,7 @@ pub fn launch(
     if control.is_some() {
         variables.push((fusejail_policy::control::VARIABLE.into(), place.control().into()));
     }
-    keeper.link.send(&Plan {
+    init.link.send(&Plan {
         top: top.clone().into(),
         readable: reach.all().map(Into::into).collect(),
         control: control.as_ref().map(|_| place.control().into()),
@@ -99,19 +99,19 @@ pub fn launch(
         cwd: jail.cwd.clone().into(),
         variables,
     })?;
-    keeper.link.await_step()?;
+    init.link.await_step()?;
     let command = command.iter().map(|word| translator.argument(word)).collect();
-    Ok(Launched { keeper, served, control, bound: Vec::new(), command })
+    Ok(Launched { init, served, control, bound: Vec::new(), command })
 }
 
-/// The warden's life. It returns in the keeper once that is confined, or with a failure.
+/// The broker's life. It returns in the init once that is confined, or with a failure.
 pub fn enter(link: &Link) -> Result<Inside> {
     let place: Place = link.expect()?;
-    let started = link.expect().and_then(|plan| system::start_keeper(link, plan));
+    let started = link.expect().and_then(|plan| system::start_init(link, plan));
     match started.inspect_err(|_| place.clear())? {
-        Started::Warden(keeper) => outlive(keeper),
+        Started::Broker(init) => outlive(init),
         #[cfg(target_os = "linux")]
-        Started::Keeper(inside) => return inside,
+        Started::Init(inside) => return inside,
     }
     #[cfg(target_os = "linux")]
     linux::end_descendants();
@@ -121,23 +121,23 @@ pub fn enter(link: &Link) -> Result<Inside> {
 
 /// Which of the two processes this one is.
 enum Started {
-    Warden(Pid),
+    Broker(Pid),
     #[cfg(target_os = "linux")]
-    Keeper(Result<Inside>),
+    Init(Result<Inside>),
 }
 
-/// Waits for the keeper's end. One that has been stopped could end nothing, so it is killed.
-fn outlive(keeper: Pid) {
+/// Waits for the init's end. One that has been stopped could end nothing, so it is killed.
+fn outlive(init: Pid) {
     while let Ok(Some((_, status))) =
-        retry_on_intr(|| process::waitpid(Some(keeper), WaitOptions::UNTRACED))
+        retry_on_intr(|| process::waitpid(Some(init), WaitOptions::UNTRACED))
         && status.stopped()
     {
-        let _ = process::kill_process(keeper, Signal::KILL);
+        let _ = process::kill_process(init, Signal::KILL);
     }
 }
 
 impl Plan {
-    /// The keeper's last step: into the working folder, as the view has it.
+    /// The init's last step: into the working folder, as the view has it.
     fn go_inside(self, end_all: fn()) -> Result<Inside> {
         process::chdir(within(self.top.as_ref(), self.cwd.as_ref())).with_context(|| {
             let cwd = printable(&self.cwd);

@@ -25,15 +25,15 @@ pub(super) struct Profile {
 }
 
 impl Profile {
-    /// The profile for `plan`, under which `keeper` is the first program to run.
-    pub fn new(plan: &Plan, keeper: &Path) -> Self {
+    /// The profile for `plan`, under which `init` is the first program to run.
+    pub fn new(plan: &Plan, init: &Path) -> Self {
         let mut profile = Self { rules: include_str!("seatbelt.sb").into(), paths: Vec::new() };
         profile.allow(
             "file-read* file-write* network-bind network-inbound network-outbound",
             "subpath",
             &plan.top,
         );
-        profile.allow("file-read*", "literal", keeper.as_os_str());
+        profile.allow("file-read*", "literal", init.as_os_str());
         for path in &plan.readable {
             profile.allow("file-read*", "subpath", path);
         }

@@ -1,4 +1,4 @@
-//! Standing mounts: `fusejail mount` and `fusejail unmount`.
+//! Host mounts: `fusejail mount` and `fusejail unmount`.
 
 mod life;
 mod links;

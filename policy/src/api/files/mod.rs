@@ -13,7 +13,7 @@ use super::judge::Leave;
 use super::local::Local;
 use super::target::{Disk, Opened, Target};
 use crate::control::Mode;
-use crate::engine::{Intent, Kind};
+use crate::engine::{EntryKind, Intent};
 use crate::{Operation, Result};
 
 /// Reads and changes files under an [`AccessControl`].
@@ -61,7 +61,7 @@ impl Files {
         let local = match &self.control.shared.backend {
             Backend::Local(local) => local,
             // The mount filters listings and content, and judges new folders, by itself.
-            Backend::Remote(remote) if intent != Intent::Create(Kind::Folder) => {
+            Backend::Remote(remote) if intent != Intent::Create(EntryKind::Folder) => {
                 let only_looks = matches!(intent, Intent::Lookup | Intent::List);
                 let operation = (!only_looks).then_some(Operation::of(intent));
                 let reason = remote.judge(who, &target.path, operation, Mode::Assert)?;

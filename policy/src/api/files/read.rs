@@ -14,7 +14,7 @@ use crate::api::target::{Last, Opened, Target};
 use crate::audit::{self, Event, Op, Outcome};
 use crate::content::{SCAN_LIMIT, scan};
 use crate::disk::Stat;
-use crate::engine::{HostFacts, Intent, Kind, Policy, Setup, View};
+use crate::engine::{Backing, EntryKind, HostFacts, Intent, Policy, Setup};
 use crate::{Error, Result};
 
 /// The largest file that is read into memory, in MiB.
@@ -63,10 +63,10 @@ pub struct Metadata {
 impl Metadata {
     fn of(stat: &Stat) -> Self {
         let kind = match stat.kind.into() {
-            Kind::File => FileKind::File,
-            Kind::Folder => FileKind::Folder,
-            Kind::Link => FileKind::Link,
-            Kind::Special => FileKind::Special,
+            EntryKind::File => FileKind::File,
+            EntryKind::Folder => FileKind::Folder,
+            EntryKind::Link => FileKind::Link,
+            EntryKind::Special => FileKind::Special,
         };
         Self { kind, size: stat.size, mode: stat.mode, modified: stat.modified }
     }
@@ -135,7 +135,9 @@ impl Files {
             if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
         };
         let bytes = read().map_err(|cause| Error::io("read", &target.path, cause))?;
-        if let Some(local) = self.local().filter(|it| it.host != audit::Kind::Api && !was_scanned) {
+        if let Some(local) =
+            self.local().filter(|it| it.host != audit::RunKind::Api && !was_scanned)
+        {
             record_class(local, &target.path, leave, &bytes)?;
         }
         Ok(match leave.filter {
@@ -147,7 +149,7 @@ impl Files {
     pub(super) fn entries(&self, folder: &Target) -> Result<Vec<Target>> {
         let tree = self.control.tree()?;
         let (leave, _) = self.allow(folder, Intent::List)?;
-        let mut names = match self.local().filter(|_| leave.view == View::Way) {
+        let mut names = match self.local().filter(|_| leave.backing == Backing::Ancestor) {
             Some(local) => local.session.policy().mentioned_in(&folder.path),
             None => tree.names(&folder.path).map_err(|e| Error::io("list", &folder.path, e))?,
         };

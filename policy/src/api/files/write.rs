@@ -9,7 +9,7 @@ use super::Files;
 use crate::api::judge::intent_for;
 use crate::api::target::{Disk, Last, Target};
 use crate::disk::Stat;
-use crate::engine::{Filter, Intent, Kind, MoveKind, Permit, View};
+use crate::engine::{Backing, EntryKind, Filter, Intent, MoveKind, Permit};
 use crate::session::Tally;
 use crate::text::printable;
 use crate::{Access, Error, Operation, Request, Result, settings};
@@ -132,7 +132,7 @@ impl Files {
         let above = path.ancestors().skip(1).map(|folder| Target::at(tree, folder.to_owned()));
         let missing: Vec<_> = above.take_while(|it| matches!(it.stat(), Ok(None))).collect();
         for folder in missing.iter().rev() {
-            self.allow(folder, Intent::Create(Kind::Folder))?;
+            self.allow(folder, Intent::Create(EntryKind::Folder))?;
         }
         for Target { path, .. } in missing.iter().rev() {
             let made = tree.parent(path).and_then(|(above, name)| {
@@ -150,7 +150,7 @@ impl Files {
 
     fn tally(&self, path: &Path, note: impl FnOnce(&mut Tally, &Permit)) {
         if let Some(local) = self.local() {
-            note(&mut local.session.tally(), &Permit::new(path, Intent::Write, View::Host));
+            note(&mut local.session.tally(), &Permit::new(path, Intent::Write, Backing::Host));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::needs::{Needs, Wanted, want};
 use crate::Access;
-use crate::audit::{Header, Rule};
+use crate::audit::{Header, LoggedRule};
 use crate::dirs::Dirs;
 use crate::engine::{Policy, Setup};
 use crate::path::resolve;
@@ -25,7 +25,7 @@ pub fn choose(
     start: &Header,
     dirs: &Dirs,
     notes: &mut Vec<String>,
-) -> Vec<Rule> {
+) -> Vec<LoggedRule> {
     let mut grants = Wanted::new();
     let mut links = std::mem::take(&mut needs.links);
     let mut causes = BTreeMap::new();
@@ -63,7 +63,7 @@ pub fn choose(
         });
     }
     let rule =
-        |(path, access)| Rule { links: ways.remove(&path).unwrap_or_default(), path, access };
+        |(path, access)| LoggedRule { links: ways.remove(&path).unwrap_or_default(), path, access };
     grants.into_iter().map(rule).collect()
 }
 

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use self::needs::Needs;
-use super::{Rule, Run, write_json};
+use super::{LoggedRule, Run, write_json};
 use crate::dirs::Dirs;
 use crate::permissions::write_path;
 use crate::text::{counted, decode, printable};
@@ -20,9 +20,9 @@ const MAX_NAMED: usize = 20;
 /// A policy for a run, and what the user should know about it.
 #[derive(Debug)]
 pub struct Suggestion {
-    pub grants: Vec<Rule>,
+    pub grants: Vec<LoggedRule>,
     /// All of the run's own: leaving one out would give access that the user took away.
-    pub denies: Vec<Rule>,
+    pub denies: Vec<LoggedRule>,
     /// Printable sentences: what cannot be granted, and which grants are wide.
     pub notes: Vec<String>,
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::Access;
-use crate::audit::{Header, Op, Outcome, Record, Rule};
+use crate::audit::{Header, LoggedRule, Op, Outcome, Record};
 use crate::engine::Reason;
 use crate::text::decode;
 
@@ -75,7 +75,7 @@ impl Needs {
     }
 
     /// Asks again for the narrowest of `grants` that allowed this, with only the access it used.
-    fn repeat_grant(&mut self, path: &Path, access: Access, grants: &[Rule]) {
+    fn repeat_grant(&mut self, path: &Path, access: Access, grants: &[LoggedRule]) {
         let allowing =
             grants.iter().filter(|grant| grant.access >= access && path.starts_with(&grant.path));
         if let Some(grant) = allowing.max_by_key(|grant| grant.path.as_os_str().len()) {

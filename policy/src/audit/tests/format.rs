@@ -34,7 +34,7 @@ fn version_1_verifies_and_can_be_added_to() {
 fn version_1_reads_back() {
     let home = home_with_fixture();
     let run = list(&home.dirs).unwrap().next().unwrap();
-    assert_eq!(run.state, State::Sealed(Some(3)));
+    assert_eq!(run.state, RunState::Sealed(Some(3)));
     let start = run.start.unwrap();
     assert_eq!(start.command_line(), "npm create vite '--token=[redacted]'");
     assert_eq!(start.package.as_deref(), Some("create-vite@9.0.0"));

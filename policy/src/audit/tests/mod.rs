@@ -32,7 +32,7 @@ impl Home {
 
     fn start_with(&self, rules: &Rules) -> Log {
         let start = Start {
-            kind: Kind::Run,
+            kind: RunKind::Run,
             command: &["make".into()],
             project: Some(&self.dirs.home().join("code/app")),
             package: None,

@@ -38,7 +38,7 @@ fn suggest(home: &Home, rules: &Rules, accesses: &[(Op, &str, &str)]) -> Suggest
 }
 
 fn grants(home: &Home, suggestion: &Suggestion) -> Vec<String> {
-    let show = |grant: &Rule| format!("{} {}", grant.access, home.dirs.show(&grant.path));
+    let show = |grant: &LoggedRule| format!("{} {}", grant.access, home.dirs.show(&grant.path));
     suggestion.grants.iter().map(show).collect()
 }
 
@@ -130,7 +130,7 @@ fn the_runs_own_grants_are_repeated_as_far_as_they_were_used() {
     };
     let suggestion = suggest(&home, &rules, &[(Op::Read, "used/f", "session-grant")]);
     assert_eq!(grants(&home, &suggestion), ["read ~/used"]);
-    assert_eq!(suggestion.denies, [Rule::from(&rules.denies[0])]);
+    assert_eq!(suggestion.denies, [LoggedRule::from(&rules.denies[0])]);
 }
 
 #[test]

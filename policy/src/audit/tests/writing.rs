@@ -30,7 +30,7 @@ fn events_that_differ_in_any_field_each_get_a_record_and_repeats_a_count() {
 
     let counts: Vec<_> = home.records(log.id()).iter().map(|record| record.count).collect();
     assert_eq!(counts, Vec::from_iter(1..=10));
-    assert_eq!(home.run(log.id()).state, State::Sealed(Some(3)));
+    assert_eq!(home.run(log.id()).state, RunState::Sealed(Some(3)));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_sealed_log_takes_nothing_more() {
     log.seal(Some(0)).unwrap();
     log.seal(Some(1)).unwrap();
     assert!(log.record(&read("/a")).is_err());
-    assert_eq!(home.run(log.id()).state, State::Sealed(Some(0)));
+    assert_eq!(home.run(log.id()).state, RunState::Sealed(Some(0)));
     assert_eq!(home.verify(log.id()), Integrity::Intact { records: 3 });
 }
 

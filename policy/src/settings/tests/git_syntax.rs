@@ -4,12 +4,13 @@ use proptest::prelude::*;
 
 use super::Project;
 use crate::content::tests::seeded;
-use crate::settings::{Kind, git, git_change_is_inert, git_includes, git_values};
+use crate::settings::{ItemKind, git, git_change_is_inert, git_includes, git_values};
 
 /// The entries as `git config --list --null` prints them.
 fn listing(text: &str) -> Option<String> {
     let mut listing = Vec::new();
-    for item in git::parse(text.as_bytes()).ok()?.iter().filter(|item| item.kind == Kind::Entry) {
+    for item in git::parse(text.as_bytes()).ok()?.iter().filter(|item| item.kind == ItemKind::Entry)
+    {
         let dot: &[u8] = if item.scope.is_empty() { b"" } else { b"." };
         let newline: &[u8] = if item.value.is_some() { b"\n" } else { b"" };
         listing.extend([&item.scope, dot, &item.key, newline, item.value(), b"\0"].concat());

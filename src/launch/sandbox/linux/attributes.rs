@@ -1,6 +1,6 @@
 //! Changing a file's mode, owner, times, length or extended attributes in the command's place.
 //!
-//! Landlock does not see these calls. The warden opens the file that is meant, checks that it is in
+//! Landlock does not see these calls. The broker opens the file that is meant, checks that it is in
 //! the view, and changes it through that descriptor, so nothing that the command swaps meanwhile
 //! can redirect the change. The view then judges it like any other.
 
@@ -160,7 +160,7 @@ impl Caller {
         }
     }
 
-    /// The C library names an open file by its place in /proc/self, which here would be the warden.
+    /// The C library names an open file by its place in /proc/self, which here would be the broker.
     fn as_the_caller_means(&self, path: Vec<u8>) -> Vec<u8> {
         let own = [("/proc/self/", ""), ("/proc/thread-self/", ""), ("/dev/fd/", "fd/")];
         let meant = own.into_iter().find_map(|(start, part)| {

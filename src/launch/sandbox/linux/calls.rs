@@ -25,7 +25,7 @@ const OPENS: &[(i64, u8)] = &[
     (SYS_open, 1),
 ];
 
-/// Installs the filters, and gives the descriptor on which the warden hears of a call.
+/// Installs the filters, and gives the descriptor on which the broker hears of a call.
 pub fn filter(network: bool) -> Result<OwnedFd> {
     let has = |right| !linux::supported(right).is_empty();
     let (mut refused, mut missing) = (seccomp::ways_out(has_sockets()), Calls::default());
@@ -61,7 +61,7 @@ pub fn filter(network: bool) -> Result<OwnedFd> {
 
     let listener = sys::listen(&asked.compile(SECCOMP_RET_USER_NOTIF)?)
         .context("cannot install a seccomp filter with a listener")?;
-    // If the warden were gone, a listener of the command's own could answer in its place.
+    // If the broker were gone, a listener of the command's own could answer in its place.
     let listens = SECCOMP_FILTER_FLAG_NEW_LISTENER;
     refused.add_if(SYS_seccomp, &[Masked(1, listens, listens)]);
     refused.refuse(EACCES)?;

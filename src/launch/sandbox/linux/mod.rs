@@ -1,10 +1,10 @@
 //! The sandbox on Linux. Landlock refuses the real paths, seccomp refuses what Landlock does not
-//! cover, and the warden answers the calls that can be neither allowed nor refused outright.
+//! cover, and the broker answers the calls that can be neither allowed nor refused outright.
 
 mod attributes;
-mod broker;
 mod calls;
 mod fence;
+mod listener;
 mod processes;
 mod sys;
 
@@ -18,7 +18,7 @@ use rustix::process;
 pub use processes::end_descendants;
 
 use super::{Plan, Started};
-use crate::launch::keeper::Inside;
+use crate::launch::init::Inside;
 use crate::launch::{Link, Report, linux, seccomp};
 
 /// Fails if the kernel is too old. Without the right to allow it, no file could change folders.
@@ -35,37 +35,37 @@ pub(super) fn has_sockets() -> bool {
     linux::can_refuse_named_sockets()
 }
 
-pub(super) fn start_keeper(link: &Link, plan: Plan) -> Result<Started> {
+pub(super) fn start_init(link: &Link, plan: Plan) -> Result<Started> {
     let (near, far) = UnixStream::pair()?;
     let [near, far] = [near, far].map(|end| Link::from(OwnedFd::from(end)));
     process::set_child_subreaper(Some(process::getpid()))?;
-    let Some(keeper) = crate::launch::sys::fork().context("cannot start the keeper")? else {
+    let Some(init) = crate::launch::sys::fork().context("cannot start the init")? else {
         drop(near);
-        return Ok(Started::Keeper(confine(link, &far, plan)));
+        return Ok(Started::Init(confine(link, &far, plan)));
     };
     drop(far);
-    // The keeper waits for the word, and reports the failure if there is none.
+    // The init waits for the word, and reports the failure if there is none.
     if let Ok(Some(((), Some(listener)))) = near.receive() {
         let _ = near.send(
-            &broker::start(listener, plan.top.as_ref(), keeper).map_err(|e| format!("{e:#}")),
+            &listener::start(listener, plan.top.as_ref(), init).map_err(|e| format!("{e:#}")),
         );
     }
-    Ok(Started::Warden(keeper))
+    Ok(Started::Broker(init))
 }
 
-fn confine(link: &Link, warden: &Link, plan: Plan) -> Result<Inside> {
+fn confine(link: &Link, broker: &Link, plan: Plan) -> Result<Inside> {
     process::set_child_subreaper(Some(process::getpid()))?;
     linux::drop_privileges().context("cannot drop privileges")?;
     fence::raise(&plan).context("cannot apply Landlock")?;
     let listener = calls::filter(plan.network)?;
-    warden.send_with(&(), Some(listener.as_fd()))?;
+    broker.send_with(&(), Some(listener.as_fd()))?;
     drop(listener);
-    warden.expect::<Result<(), String>>()?.map_err(anyhow::Error::msg)?;
+    broker.expect::<Result<(), String>>()?.map_err(anyhow::Error::msg)?;
 
     if !has_sockets() {
         link.send(&Report::Notice(seccomp::no_sockets_notice("7.1")))?;
     }
-    if !broker::can_read_callers() {
+    if !listener::can_read_callers() {
         let notice = "kernel.yama.ptrace_scope is above 1, so the command cannot change the mode or times of any file";
         link.send(&Report::Notice(notice.into()))?;
     }

@@ -1,6 +1,6 @@
 //! Telling the command's processes from the user's others, where no pid namespace does.
 //!
-//! The keeper and the warden each adopt the orphans below them, so a process cannot leave the tree.
+//! The init and the broker each adopt the orphans below them, so a process cannot leave the tree.
 
 use std::fs;
 
@@ -35,22 +35,22 @@ pub fn pick_calls(calls: &mut Calls, scope: bool) {
     }
 }
 
-/// Lets one of those calls go on if all that it acts on is below `keeper`.
-pub fn judge(call: &seccomp_notif, keeper: Pid) -> Result<()> {
-    let (caller, keeper) = (call.pid as i32, keeper.as_raw_pid());
+/// Lets one of those calls go on if all that it acts on is below `init`.
+pub fn judge(call: &seccomp_notif, init: Pid) -> Result<()> {
+    let (caller, init) = (call.pid as i32, init.as_raw_pid());
     let [first, second, ..] = call.data.args.map(|argument| argument as i32);
     let target = match i64::from(call.data.nr) {
         libc::SYS_kill if first == -1 => return Err(Errno::PERM),
         libc::SYS_kill if first == 0 => {
-            return judge_group(Status::of(caller).ok_or(Errno::SRCH)?.group, keeper);
+            return judge_group(Status::of(caller).ok_or(Errno::SRCH)?.group, init);
         }
-        libc::SYS_kill if first < 0 => return judge_group(first.wrapping_neg(), keeper),
+        libc::SYS_kill if first < 0 => return judge_group(first.wrapping_neg(), init),
         libc::SYS_setpriority if first != PRIO_PROCESS as i32 => return Err(Errno::PERM),
         libc::SYS_ioprio_set if first != IOPRIO_WHO_PROCESS => return Err(Errno::PERM),
         libc::SYS_setpriority | libc::SYS_ioprio_set => second,
         _ => first,
     };
-    match is_below(if target == 0 { caller } else { target }, keeper) {
+    match is_below(if target == 0 { caller } else { target }, init) {
         Some(true) => Ok(()),
         Some(false) => Err(Errno::PERM),
         None => Err(Errno::SRCH),
@@ -58,11 +58,11 @@ pub fn judge(call: &seccomp_notif, keeper: Pid) -> Result<()> {
 }
 
 /// A group lies within one session, and the command shares none with the outside.
-fn judge_group(group: i32, keeper: i32) -> Result<()> {
+fn judge_group(group: i32, init: i32) -> Result<()> {
     let is_member = |pid: &i32| Status::of(*pid).is_some_and(|status| status.group == group);
     let members = [group].into_iter().chain(all()).filter(is_member);
-    match members.filter_map(|member| is_below(member, keeper)).next() {
-        Some(true) if group != keeper => Ok(()),
+    match members.filter_map(|member| is_below(member, init)).next() {
+        Some(true) if group != init => Ok(()),
         Some(_) => Err(Errno::PERM),
         None => Err(Errno::SRCH),
     }

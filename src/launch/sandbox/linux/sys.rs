@@ -45,7 +45,7 @@ pub fn is_waiting(listener: &OwnedFd, id: u64) -> bool {
 }
 
 pub enum Answer {
-    /// The warden has done it in the caller's place.
+    /// The broker has done it in the caller's place.
     Done,
     /// The kernel may do it. This is sound only if no pointer was followed to decide.
     GoOn,

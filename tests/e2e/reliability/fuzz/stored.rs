@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use fusejail_mount::stage::Stage;
 use fusejail_policy::audit::{self, Evidence, Integrity, LedgerIntegrity, Suggestion};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Rules;
+use fusejail_store::stage::Stage;
 
 use super::fuzz;
 use crate::harness::World;

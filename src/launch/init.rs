@@ -1,0 +1,91 @@
+//! The init's life once it is confined.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use fusejail_policy::text::printable;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+
+use super::{Link, Order, Report, sys};
+use crate::{OWN_FAILURE, say};
+
+/// What a launcher has set up.
+pub struct Inside {
+    /// Variables for the command, besides the init's own.
+    pub variables: Vec<(OsString, OsString)>,
+    /// Kills every process that the command started, and no other.
+    pub end_all: fn(),
+}
+
+pub fn keep(link: Link, enter: impl FnOnce(&Link) -> Result<Inside>) -> ExitCode {
+    let link = Arc::new(link);
+    let report = enter(&link).and_then(|inside| run(&link, &inside));
+    let _ = link
+        .send(&report.map_or_else(|error| Report::Failed(format!("{error:#}")), Report::Exited));
+    ExitCode::SUCCESS
+}
+
+fn run(link: &Arc<Link>, inside: &Inside) -> Result<u8> {
+    let Order::Start { command } = link.expect()? else { bail!("no command was given") };
+    let Some((program, args)) = command.split_first() else { bail!("no command was given") };
+    // In a session of its own, the command cannot open the user's terminal.
+    process::setsid()?;
+    let has_terminal = rustix::termios::isatty(io::stdin());
+    if has_terminal {
+        process::ioctl_tiocsctty(io::stdin())?;
+    }
+    let mut child = Command::new(program);
+    child.args(args).envs(inside.variables.iter().cloned()).process_group(0);
+    sys::prepare_command(&mut child, has_terminal);
+    let pid = match child.spawn() {
+        Ok(child) => Pid::from_child(&child),
+        Err(error) => return Ok(explain(program, &error)),
+    };
+
+    let (orders, end_all) = (Arc::clone(link), inside.end_all);
+    std::thread::Builder::new().spawn(move || {
+        while let Ok(Order::Signal(number)) = orders.expect() {
+            Signal::from_named_raw(number).map(|signal| process::kill_process_group(pid, signal));
+        }
+        end_all();
+        std::process::exit(OWN_FAILURE.into());
+    })?;
+
+    let status = wait_for(pid, link)?;
+    loop {
+        end_all();
+        if process::wait(WaitOptions::empty()).is_err_and(|errno| errno != rustix::io::Errno::INTR)
+        {
+            return Ok(status);
+        }
+    }
+}
+
+/// Reaps whatever ends, until the command does.
+fn wait_for(command: Pid, link: &Link) -> Result<u8> {
+    loop {
+        let ended = rustix::io::retry_on_intr(|| process::wait(WaitOptions::UNTRACED))?;
+        let Some((_, status)) = ended.filter(|(pid, _)| *pid == command) else { continue };
+        match status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)) {
+            Some(status) => return Ok(status as u8),
+            None => link.send(&Report::Stopped)?,
+        }
+    }
+}
+
+/// Says why the command did not start, and gives the status that a shell would.
+fn explain(program: &OsStr, error: &io::Error) -> u8 {
+    let program = printable(program);
+    if error.kind() == ErrorKind::NotFound {
+        say(format_args!(
+            "fusejail: {program}: command not found; if it or its interpreter is installed, grant its folder with --read"
+        ));
+        return 127;
+    }
+    say(format_args!("fusejail: cannot run {program}: {error}"));
+    126
+}

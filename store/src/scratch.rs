@@ -1,0 +1,187 @@
+//! The store of private space, which is thrown away after the run.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fusejail_policy::disk::{Attributes, FileId, New, Stat, Tree, found};
+use fusejail_policy::engine::{Backing, Lower, Permit};
+use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
+use rustix::io::Errno;
+
+use super::{HostStore, OpenFile, Store};
+
+const FOLDER_MODE: u32 = 0o755;
+
+/// Keeps each private file at its own path below one folder.
+///
+/// Where the permit says so, the host shows through. A host file is then copied before it is
+/// changed, and cannot be removed.
+pub struct ScratchStore {
+    own: HostStore,
+    host: Arc<dyn Store>,
+}
+
+fn lower(at: &Permit) -> Lower {
+    if let Backing::Scratch(lower) = at.backing() { lower } else { Lower::Nothing }
+}
+
+impl ScratchStore {
+    pub fn new(folder: &Path, host: Arc<dyn Store>) -> io::Result<Self> {
+        Ok(Self { own: HostStore(Tree::at(folder)?), host })
+    }
+
+    /// What the host shows at this path.
+    fn beneath(&self, at: &Permit) -> io::Result<Option<Stat>> {
+        match lower(at) {
+            Lower::Nothing => Ok(None),
+            Lower::Ancestor => {
+                Ok(found(self.host.stat(at))?.filter(|s| s.is_folder() || s.is_link()))
+            }
+            Lower::Readable => found(self.host.stat(at)),
+        }
+    }
+
+    /// The store that has the file now.
+    fn holder(&self, at: &Permit) -> io::Result<&dyn Store> {
+        let is_own = lower(at) == Lower::Nothing || found(self.own.stat(at))?.is_some();
+        Ok(if is_own || self.beneath(at)?.is_none() { &self.own } else { &*self.host })
+    }
+
+    /// Whether that very file is here, and not on the host.
+    pub fn holds(&self, path: &Path, file: FileId) -> bool {
+        self.own.0.stat(path).is_ok_and(|stat| stat.id == file)
+    }
+
+    /// Makes the folders above a path, which until now only seemed to be here.
+    pub(crate) fn make_room(&self, at: &Permit) -> io::Result<()> {
+        self.own.0.make_folders(at.to_change()?.parent().ok_or(Errno::ACCESS)?, FOLDER_MODE)
+    }
+
+    fn with_room<T>(&self, at: &Permit, put: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        found(put())?.map_or_else(|| self.make_room(at).and_then(|()| put()), Ok)
+    }
+
+    /// Refuses to take away a name that the host would go on showing.
+    pub(crate) fn check_removable(&self, at: &Permit) -> io::Result<()> {
+        self.beneath(at)?.map_or(Ok(()), |_| Err(Errno::ACCESS.into()))
+    }
+
+    /// Gives private space its own copy of what the host shows.
+    fn copy_up(&self, at: &Permit) -> io::Result<()> {
+        if lower(at) == Lower::Nothing || found(self.own.stat(at))?.is_some() {
+            return Ok(());
+        }
+        match self.beneath(at)? {
+            Some(stat) if stat.is_folder() => self.own.0.make_folders(at.to_change()?, FOLDER_MODE),
+            Some(stat) if stat.is_file() => {
+                let (original, _) = self.host.open(at, OFlags::RDONLY)?;
+                self.replace(at, &mut &*original.file(), stat.mode & 0o777).map(drop)
+            }
+            Some(_) => Err(Errno::ACCESS.into()),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Store for ScratchStore {
+    fn stat(&self, at: &Permit) -> io::Result<Stat> {
+        match found(self.own.stat(at))? {
+            Some(stat) => Ok(stat),
+            None => Ok(self.beneath(at)?.ok_or(Errno::NOENT)?),
+        }
+    }
+
+    fn names(&self, at: &Permit) -> io::Result<Vec<OsString>> {
+        let mut names = found(self.own.names(at))?.unwrap_or_default();
+        if lower(at) == Lower::Readable {
+            names.extend(found(self.host.names(at))?.unwrap_or_default());
+        }
+        Ok(names)
+    }
+
+    fn read_link(&self, at: &Permit) -> io::Result<PathBuf> {
+        self.holder(at)?.read_link(at)
+    }
+
+    fn open(&self, at: &Permit, flags: OFlags) -> io::Result<(Arc<OpenFile>, Stat)> {
+        if !flags.intersects(OFlags::WRONLY | OFlags::RDWR) {
+            return self.holder(at)?.open(at, flags);
+        }
+        self.copy_up(at)?;
+        self.own.open(at, flags)
+    }
+
+    fn create(&self, at: &Permit, flags: OFlags, mode: u32) -> io::Result<(Arc<OpenFile>, Stat)> {
+        self.with_room(at, || self.own.create(at, flags, mode))
+    }
+
+    fn make(&self, at: &Permit, new: New) -> io::Result<Stat> {
+        self.with_room(at, || self.own.make(at, new))
+    }
+
+    fn replace(&self, at: &Permit, content: &mut dyn Read, mode: u32) -> io::Result<Stat> {
+        self.make_room(at)?;
+        self.own.replace(at, content, mode)
+    }
+
+    fn remove(&self, at: &Permit, is_folder: bool) -> io::Result<()> {
+        self.check_removable(at)?;
+        self.own.remove(at, is_folder)
+    }
+
+    fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()> {
+        self.check_removable(from)?;
+        if self.beneath(to)?.is_some_and(|covered| covered.is_folder()) {
+            return Err(Errno::NOTEMPTY.into());
+        }
+        self.with_room(to, || self.own.rename(from, to, flags))
+    }
+
+    fn link(&self, from: &Permit, to: &Permit) -> io::Result<()> {
+        self.copy_up(from)?;
+        self.with_room(to, || self.own.link(from, to))
+    }
+
+    fn set_attributes(&self, at: &Permit, change: &Attributes) -> io::Result<()> {
+        self.copy_up(at)?;
+        self.own.set_attributes(at, change)
+    }
+
+    fn xattr(&self, at: &Permit, name: &OsStr) -> io::Result<Vec<u8>> {
+        self.holder(at)?.xattr(at, name)
+    }
+
+    fn xattr_names(&self, at: &Permit) -> io::Result<Vec<u8>> {
+        self.holder(at)?.xattr_names(at)
+    }
+
+    fn set_xattr(
+        &self,
+        at: &Permit,
+        name: &OsStr,
+        value: Option<(&[u8], XattrFlags)>,
+    ) -> io::Result<()> {
+        self.copy_up(at)?;
+        self.own.set_xattr(at, name, value)
+    }
+
+    fn check_access(&self, at: &Permit, access: Access) -> io::Result<()> {
+        // What the host shows here can always be written, as that makes a copy.
+        found(self.own.check_access(at, access))?
+            .map_or_else(|| self.holder(at)?.check_access(at, access - Access::WRITE_OK), Ok)
+    }
+
+    fn volume(&self, _: &Permit) -> io::Result<StatVfs> {
+        self.own.0.volume(Path::new("/"))
+    }
+
+    fn sync_folder(&self, _: &Permit) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn plain_tree(&self) -> Option<&Tree> {
+        self.own.plain_tree()
+    }
+}

@@ -180,12 +180,12 @@ struct Builder {
 
 impl Builder {
     fn node(&mut self, path: &Path) -> &mut PathTree {
-        self.top.reach(path, 0, &self.volumes)
+        self.top.reach(path, Mark::empty(), &self.volumes)
     }
 
     /// The node for `path`, with `mark` on it and on all above it.
     fn trail(&mut self, path: &Path, mark: Mark) -> &mut PathTree {
-        self.top.reach(path, mark.bit(), &self.volumes).set(mark)
+        self.top.reach(path, mark, &self.volumes).set(mark)
     }
 
     fn resolve(&mut self, path: &Path) -> Resolved {
@@ -301,7 +301,7 @@ impl Builder {
         if let (true, Access::Write, Some(folder)) = (is_file, root.access, root.path.parent()) {
             self.node(folder).set(Mark::SavesBeside);
         }
-        let node = self.top.reach(&root.path, Mark::Ancestor.bit(), &self.volumes).set(mark);
+        let node = self.top.reach(&root.path, Mark::Ancestor, &self.volumes).set(mark);
         if is_file { node.set(Mark::File) } else { node }
     }
 
@@ -314,19 +314,18 @@ impl Builder {
     }
 
     fn apply_rules(&mut self, setup: &Setup) {
-        use Mark::*;
         let pick =
             |root: &Root, read, write| if root.access == Access::Read { read } else { write };
         for root in &setup.session.grants {
-            self.root(root, pick(root, SessionRead, SessionWrite));
+            self.root(root, pick(root, Mark::SessionRead, Mark::SessionWrite));
         }
         for root in &setup.saved.grants {
-            self.root(root, pick(root, SavedRead, SavedWrite));
+            self.root(root, pick(root, Mark::SavedRead, Mark::SavedWrite));
         }
         let refusals = [
-            (&setup.saved.denies, SavedDeny, SavedDenyWrite),
-            (&setup.session.denies, SessionDeny, SessionDenyWrite),
-            (&setup.declined, Declined, DeclinedWrite),
+            (&setup.saved.denies, Mark::SavedDeny, Mark::SavedDenyWrite),
+            (&setup.session.denies, Mark::SessionDeny, Mark::SessionDenyWrite),
+            (&setup.declined, Mark::Declined, Mark::DeclinedWrite),
         ];
         for (roots, all, changes) in refusals {
             for root in roots {

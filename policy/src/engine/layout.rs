@@ -46,26 +46,17 @@ impl Policy {
     }
 
     pub(super) fn holds_only_programs(&self, at: &Position) -> bool {
-        use Mark::*;
-        const EXCEPTIONS: [Mark; 9] = [
-            SessionWrite,
-            SavedWrite,
-            Project,
-            Own,
-            Kernel,
-            Credentials,
-            SavedDeny,
-            SessionDeny,
-            Home,
-        ];
-        fn is_plain(node: &PathTree) -> bool {
+        let writable = Mark::SessionWrite | Mark::SavedWrite | Mark::Project | Mark::Home;
+        let protected = Mark::Own | Mark::Kernel | Mark::Credentials;
+        let exceptions = writable | protected | Mark::SavedDeny | Mark::SessionDeny;
+        fn is_plain(node: &PathTree, exceptions: Mark) -> bool {
             node.format.is_none()
-                && !EXCEPTIONS.iter().any(|mark| node.has(*mark))
-                && node.children().all(is_plain)
+                && !node.has(exceptions)
+                && node.children().all(|child| is_plain(child, exceptions))
         }
-        at.met(Toolchain).or(at.met(System)).is_some()
-            && EXCEPTIONS.iter().all(|mark| at.met(*mark).is_none())
-            && at.node.is_none_or(is_plain)
+        at.met(Mark::Toolchain).or(at.met(Mark::System)).is_some()
+            && exceptions.iter().all(|mark| at.met(mark).is_none())
+            && at.node.is_none_or(|node| is_plain(node, exceptions))
     }
 
     /// The system folders, or the parts of them, that can be bound read-only.

@@ -16,7 +16,7 @@ pub(super) struct Position<'t> {
     pub node: Option<&'t PathTree>,
     pub parent: Option<&'t PathTree>,
     /// The depth at which each inherited mark was first met.
-    met: [Option<usize>; Mark::INHERITED],
+    met: [Option<u32>; Mark::INHERITED],
     /// The depth from which the path is private.
     pub private: Option<usize>,
     /// Whether it is in a tree of installed packages, where no name is secret.
@@ -51,7 +51,7 @@ pub(super) enum GitPart {
 
 impl Position<'_> {
     pub fn met(&self, mark: Mark) -> Option<usize> {
-        self.met.get(mark as usize).copied().flatten()
+        Some((*self.met.get(mark.index())?)? as usize)
     }
 
     /// Whether the path itself has the mark.
@@ -82,8 +82,8 @@ impl Position<'_> {
 
     /// Makes it count as outside the system folders and toolchains.
     pub fn leave_programs(&mut self) {
-        self.met[Mark::Toolchain as usize] = None;
-        self.met[Mark::System as usize] = None;
+        self.met[Mark::Toolchain.index()] = None;
+        self.met[Mark::System.index()] = None;
     }
 
     fn take_marks(&mut self, node: &PathTree, is_last: bool) {
@@ -92,12 +92,12 @@ impl Position<'_> {
             self.leave_programs();
             self.in_packages = false;
         }
-        let mut marks = node.marks & ((1 << Mark::INHERITED) - 1);
+        let mut marks = node.marks.bits() & ((1 << Mark::INHERITED) - 1);
         if node.has(Mark::File) && !is_last {
-            marks &= !((Mark::LAST_ROOT.bit() << 1) - 1);
+            marks &= u64::MAX << Mark::ROOTS;
         }
         while marks != 0 {
-            self.met[marks.trailing_zeros() as usize].get_or_insert(self.depth);
+            self.met[marks.trailing_zeros() as usize].get_or_insert(self.depth as u32);
             marks &= marks - 1;
         }
         if node.has(Mark::Private) {
@@ -132,7 +132,7 @@ impl Policy {
                 at.take_marks(node, steps.peek().is_none());
             }
             if BUILTIN.package_trees.contains(name) && !at.has(Mark::Project) {
-                let roots = &at.met[..=Mark::LAST_ROOT as usize];
+                let roots = &at.met[..Mark::ROOTS];
                 at.in_packages |= roots.iter().any(Option::is_some);
             }
             at.git = self.step_in_git(&at, folder, name);

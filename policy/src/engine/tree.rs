@@ -4,71 +4,75 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use bitflags::Flags;
 use foldhash::HashMap;
 
 use super::fold::{Volumes, fold};
 use crate::settings::Format;
 
-/// What a rule says about a path. Up to `Quiet`, a mark also covers all below the path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mark {
-    SessionWrite,
-    SessionRead,
-    SavedWrite,
-    SavedRead,
-    Project,
-    Toolchain,
-    Settings,
-    System,
-    Own,
-    /// `/proc` and `/dev`, which the launcher provides and the filesystem never serves.
-    Kernel,
-    Credentials,
-    RunsLater,
-    SavedDeny,
-    SavedDenyWrite,
-    SessionDeny,
-    SessionDenyWrite,
-    /// The user was asked and said no.
-    Declined,
-    DeclinedWrite,
-    Quiet,
-    /// All below is private, until `Closed` or `Home`.
-    Private,
-    Closed,
-    /// Dot-entries directly below are private.
-    Home,
-    /// A repository's folder that is not called `.git`.
-    GitDir,
-    /// On the way to something visible.
-    Ancestor,
-    /// On the way to a protected path, which a link here would lead elsewhere.
-    Pinned,
-    /// The root here is one file.
-    File,
-    /// Holds a file that is granted for writing.
-    SavesBeside,
-    Unprotected,
-    ProjectParent,
-    /// A missing folder above the project, which may be made.
-    ToBeMade,
+bitflags::bitflags! {
+    /// What rules say about a path. Bits 0 to 11 make a root, and up to 31 cover all below it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Mark: u64 {
+        const SessionWrite = 1 << 0;
+        const SessionRead = 1 << 1;
+        const SavedWrite = 1 << 2;
+        const SavedRead = 1 << 3;
+        const Project = 1 << 4;
+        const Toolchain = 1 << 5;
+        const Settings = 1 << 6;
+        const System = 1 << 7;
+        const Own = 1 << 12;
+        /// `/proc` and `/dev`, which the launcher provides and the filesystem never serves.
+        const Kernel = 1 << 13;
+        const Credentials = 1 << 14;
+        const RunsLater = 1 << 15;
+        const SavedDeny = 1 << 16;
+        const SavedDenyWrite = 1 << 17;
+        const SessionDeny = 1 << 18;
+        const SessionDenyWrite = 1 << 19;
+        /// The user was asked and said no.
+        const Declined = 1 << 20;
+        const DeclinedWrite = 1 << 21;
+        const Quiet = 1 << 22;
+        /// All below is private, until `Closed` or `Home`.
+        const Private = 1 << 32;
+        const Closed = 1 << 33;
+        /// Dot-entries directly below are private.
+        const Home = 1 << 34;
+        /// A repository's folder that is not called `.git`.
+        const GitDir = 1 << 35;
+        /// On the way to something visible.
+        const Ancestor = 1 << 36;
+        /// On the way to a protected path, which a link here would lead elsewhere.
+        const Pinned = 1 << 37;
+        /// The root here is one file.
+        const File = 1 << 38;
+        /// Holds a file that is granted for writing.
+        const SavesBeside = 1 << 39;
+        const Unprotected = 1 << 40;
+        const ProjectParent = 1 << 41;
+        /// A missing folder above the project, which may be made.
+        const ToBeMade = 1 << 42;
+    }
 }
 
 impl Mark {
-    /// The marks up to this one make a root.
-    pub const LAST_ROOT: Self = Self::System;
-    /// How many marks cover what is below.
-    pub const INHERITED: usize = Self::Quiet as usize + 1;
+    pub const ROOTS: usize = 12;
+    pub const INHERITED: usize = 32;
 
-    pub const fn bit(self) -> u32 {
-        1 << self as u32
+    pub const fn index(self) -> usize {
+        self.bits().trailing_zeros() as usize
     }
 }
+
+// No two marks share a bit.
+const _: () = assert!(Mark::all().bits().count_ones() as usize == Mark::FLAGS.len());
 
 #[derive(Default)]
 pub(super) struct PathTree {
     pub name: OsString,
-    pub marks: u32,
+    pub marks: Mark,
     /// How the settings file here is served without its credentials.
     pub format: Option<Format>,
     /// By folded name.
@@ -93,7 +97,7 @@ fn find(alike: &[PathTree], folder: &Path, name: &OsStr, volumes: &Volumes) -> O
 
 impl PathTree {
     pub fn has(&self, mark: Mark) -> bool {
-        self.marks & mark.bit() != 0
+        self.marks.intersects(mark)
     }
 
     /// Whether this node or any below it has the mark.
@@ -102,7 +106,7 @@ impl PathTree {
     }
 
     pub fn set(&mut self, mark: Mark) -> &mut Self {
-        self.marks |= mark.bit();
+        self.marks |= mark;
         self
     }
 
@@ -120,7 +124,7 @@ impl PathTree {
     }
 
     /// The node for `path`, made if need be. Each node above it gets the marks `above`.
-    pub fn reach(&mut self, path: &Path, above: u32, volumes: &Volumes) -> &mut PathTree {
+    pub fn reach(&mut self, path: &Path, above: Mark, volumes: &Volumes) -> &mut PathTree {
         steps(path).fold(self, |node, (folder, name)| {
             node.marks |= above;
             let alike = node.children.entry(fold(name).into_owned()).or_default();

@@ -76,7 +76,7 @@ impl Facts for StoreFacts<'_> {
         {
             return Ok(None);
         }
-        let created = |id| self.core.session.tally().is_created(id);
+        let created = |id| self.core.session.is_created(id);
         let subject = self.subject_at(at).filter(|_| at.is_inspection());
         if let (Some(id), true) = (subject, self.presumes) {
             return Ok(Some(Entry { kind: EntryKind::File, created: created(id) }));

@@ -88,7 +88,9 @@ impl Summary<'_> {
 
     fn executed(&self, tally: &Tally) -> Option<Row> {
         let is_new = |folder: &Path| {
-            Tree::host().and_then(|host| host.stat(folder)).is_ok_and(|it| tally.is_created(it.id))
+            Tree::host()
+                .and_then(|host| host.stat(folder))
+                .is_ok_and(|it| self.jail.session.is_created(it.id))
         };
         // In a repository that was there before, only harmless changes of the config are let through.
         let policy = self.jail.session.policy();

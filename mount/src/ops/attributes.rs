@@ -82,7 +82,7 @@ impl Core {
         self.check_mode(change, &stat)?;
         self.stores.of(&permit).set_attributes(&permit, change)?;
         if stat.is_file() && change.mode.is_some_and(|mode| mode != stat.mode) {
-            self.session.tally().edited(&permit, &stat, false);
+            self.session.changes().edited(&permit, &stat, false);
         }
         Ok(())
     }

@@ -33,12 +33,12 @@ impl Core {
         let stat = self.hand_over(caller, &permit, store.make(&permit, new)?, mode, |change| {
             store.set_attributes(&permit, change).and_then(|()| store.stat(&permit))
         });
-        let mut tally = self.session.tally();
-        tally.made(&permit, &stat);
+        let mut changes = self.session.changes();
+        changes.made(&permit, &stat);
         if let New::Link { target } = new {
-            tally.made_link(&permit, target);
+            changes.made_link(&permit, target);
         }
-        drop(tally);
+        drop(changes);
         Ok(self.attach(folder, name, &permit, &stat))
     }
 
@@ -78,7 +78,7 @@ impl Core {
         let path = self.path_in(folder, name)?;
         let permit = self.judge(caller, &path, Intent::Delete)?;
         let stat = self.stores.of(&permit).take(&permit, is_folder)?;
-        self.session.tally().removed(&permit, &stat);
+        self.session.changes().removed(&permit, &stat);
         self.nodes.lock().remove(folder, name, &stat);
         Ok(())
     }

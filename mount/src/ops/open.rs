@@ -188,7 +188,7 @@ impl Core {
             self.drop_set_id(caller, handle)?;
             handle.truncate(0)?;
         }
-        self.session.tally().edited(at, stat, empties && handle.masked.is_none());
+        self.session.changes().edited(at, stat, empties && handle.masked.is_none());
         Ok(())
     }
 
@@ -218,7 +218,7 @@ impl Core {
         let stat = self.hand_over(caller, &permit, stat, mode, |change| {
             change.apply(&file.file()).and_then(|()| Stat::of(file.file()))
         });
-        self.session.tally().made(&permit, &stat);
+        self.session.changes().made(&permit, &stat);
         let found = self.attach(folder, name, &permit, &stat);
         let number = found.file.attr.ino.0;
         if let Some(node) = self.nodes.lock().get_mut(number) {

@@ -61,17 +61,17 @@ impl Core {
             source.remove(&allowed.from, false)?;
         } else {
             self.stores.rename(&allowed, flags, |original, made| {
-                self.session.tally().copied(original, made);
+                self.session.changes().copied(original, made);
                 copy.get_or_insert(*made);
             })?;
         }
 
-        let mut tally = self.session.tally();
-        tally.renamed(&allowed, &moved, replaced.as_ref().filter(|_| !exchange));
+        let mut changes = self.session.changes();
+        changes.renamed(&allowed, &moved, replaced.as_ref().filter(|_| !exchange));
         if let Some((back, other)) = back.zip(replaced) {
-            tally.renamed(&back, &other, None);
+            changes.renamed(&back, &other, None);
         }
-        drop(tally);
+        drop(changes);
         if let Some(replaced) = replaced.filter(|_| !exchange) {
             self.nodes.lock().remove(to.0, to.1, &replaced);
         }
@@ -104,7 +104,7 @@ impl Core {
         node.confirm(known(self.stores.of(&allowed.from).stat(&allowed.from))?)?;
         self.stores.link(&allowed)?;
         let stat = self.stores.of(&allowed.to).stat(&allowed.to)?;
-        self.session.tally().linked(&allowed.to, &stat);
+        self.session.changes().linked(&allowed.to, &stat);
         Ok(self.attach(folder, name, &allowed.to, &stat))
     }
 }

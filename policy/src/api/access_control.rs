@@ -145,7 +145,7 @@ impl AccessControl {
         let target = self.find(path.as_ref(), Last::Follow)?;
         if let (true, Ok(stat)) = (local.was_writable(&target.path), target.existing()) {
             let at = Permit::new(&target.path, Intent::Write, Backing::Host);
-            local.session.tally().made(&at, &stat);
+            local.session.changes().made(&at, &stat);
         }
         Ok(())
     }

@@ -124,7 +124,7 @@ impl Facts for Disk<'_> {
             if self.is_target(at) { self.target.stat() } else { found(self.tree.stat(at.path())) };
         Ok(stat?.map(|stat| Entry {
             kind: stat.kind.into(),
-            created: self.session.tally().is_created(stat.id),
+            created: self.session.is_created(stat.id),
         }))
     }
 

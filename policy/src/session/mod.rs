@@ -1,5 +1,6 @@
 //! One execution: its policy as it stands now, its audit log, and a tally of what happened.
 
+mod changes;
 mod tally;
 
 use std::io;
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use rustix::io::Errno;
 
+pub use changes::Changes;
 pub use tally::{Denial, Tally};
 
 use crate::audit::{Event, Log, Op, Outcome};
@@ -39,6 +41,8 @@ pub struct Session {
     watcher: Mutex<Option<Watcher>>,
     log: Log,
     package: Option<String>,
+    project: Option<PathBuf>,
+    authorship: Mutex<changes::Authorship>,
     tally: Mutex<Tally>,
     /// Why the log could not be written, once that has happened.
     failure: std::sync::OnceLock<String>,
@@ -53,7 +57,9 @@ impl Session {
             watcher: Mutex::new(None),
             log,
             package: package.map(Package::to_string),
-            tally: Mutex::new(Tally::new(project)),
+            project,
+            authorship: Mutex::default(),
+            tally: Mutex::default(),
             failure: std::sync::OnceLock::new(),
         }
     }
@@ -92,6 +98,16 @@ impl Session {
 
     pub fn tally(&self) -> MutexGuard<'_, Tally> {
         self.tally.lock()
+    }
+
+    pub fn changes(&self) -> Changes<'_> {
+        let project = self.project.as_deref();
+        Changes { authorship: self.authorship.lock(), tally: self.tally(), project }
+    }
+
+    /// Whether the run made this file, or all that is in it.
+    pub fn is_created(&self, id: crate::disk::FileId) -> bool {
+        self.authorship.lock().is_created(id)
     }
 
     /// [`Policy::decide`], recorded. What cannot be recorded is not allowed.

@@ -10,7 +10,7 @@ use crate::api::judge::intent_for;
 use crate::api::target::{Disk, Last, Target};
 use crate::disk::Stat;
 use crate::engine::{Backing, EntryKind, Filter, Intent, MoveKind, Permit};
-use crate::session::Tally;
+use crate::session::Changes;
 use crate::text::printable;
 use crate::{Access, Error, Operation, Request, Result, settings};
 
@@ -27,7 +27,7 @@ impl Files {
         let Some(stat) = target.stat().map_err(failed)? else {
             self.make_folders_above(&target.path)?;
             let stat = self.create(&target.path, content).map_err(failed)?;
-            self.tally(&target.path, |tally, at| tally.made(at, &stat));
+            self.note(&target.path, |changes, at| changes.made(at, &stat));
             return Ok(());
         };
         if let (Some(Filter::Strip(format)), Some(opened)) = (leave.filter, opened) {
@@ -45,7 +45,7 @@ impl Files {
         }
         let mut file = target.open(tree, OFlags::WRONLY).map_err(failed)?;
         file.set_len(0).and_then(|()| file.write_all(content)).map_err(failed)?;
-        self.tally(&target.path, |tally, at| tally.edited(at, &stat, true));
+        self.note(&target.path, |changes, at| changes.edited(at, &stat, true));
         Ok(())
     }
 
@@ -112,7 +112,7 @@ impl Files {
         let failed = |cause| Error::io("delete", &target.path, cause);
         let stat = target.existing().map_err(failed)?;
         self.control.tree()?.remove(&target.path, stat.is_folder()).map_err(failed)?;
-        self.tally(&target.path, |tally, at| tally.removed(at, &stat));
+        self.note(&target.path, |changes, at| changes.removed(at, &stat));
         Ok(())
     }
 
@@ -140,7 +140,7 @@ impl Files {
                 Stat::at(above, name)
             });
             match made {
-                Ok(stat) => self.tally(path, |tally, at| tally.made(at, &stat)),
+                Ok(stat) => self.note(path, |changes, at| changes.made(at, &stat)),
                 Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(Error::io("create", path, cause)),
             }
@@ -148,9 +148,9 @@ impl Files {
         Ok(())
     }
 
-    fn tally(&self, path: &Path, note: impl FnOnce(&mut Tally, &Permit)) {
+    fn note(&self, path: &Path, note: impl FnOnce(&mut Changes, &Permit)) {
         if let Some(local) = self.local() {
-            note(&mut local.session.tally(), &Permit::new(path, Intent::Write, Backing::Host));
+            note(&mut local.session.changes(), &Permit::new(path, Intent::Write, Backing::Host));
         }
     }
 }

@@ -1,0 +1,163 @@
+//! Which files a run has made, by which a secret of its own making is served back to it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use parking_lot::MutexGuard;
+
+use super::tally::{KEPT, Tally};
+use crate::disk::{FileId, Stat};
+use crate::engine::{EntryKind, Move, Permit, is_executed};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum History {
+    Made,
+    /// Was there before, but was emptied, so that it holds only what the run wrote.
+    Rewritten,
+    Edited,
+}
+
+/// A tree, which for a million files takes much less memory than a table that doubles.
+#[derive(Default)]
+pub(super) struct Authorship(BTreeMap<FileId, History>);
+
+impl Authorship {
+    pub fn is_created(&self, id: FileId) -> bool {
+        self.0.get(&id).is_some_and(|history| *history != History::Edited)
+    }
+}
+
+/// Is told of each change, and keeps both the authorship and the tally.
+pub struct Changes<'a> {
+    pub(super) authorship: MutexGuard<'a, Authorship>,
+    pub(super) tally: MutexGuard<'a, Tally>,
+    pub(super) project: Option<&'a Path>,
+}
+
+fn is_counted(at: &Permit) -> bool {
+    !at.is_private() && !at.path().iter().any(|name| name == ".git")
+}
+
+impl Changes<'_> {
+    fn touched(&mut self, at: &Permit) {
+        let is_inside = self.project.is_some_and(|top| at.path().starts_with(top));
+        self.tally.wrote_in_project |= !at.is_private() && is_inside;
+        self.tally.wrote_outside_project |= !at.is_private() && !is_inside;
+    }
+
+    fn is_made(&self, stat: &Stat) -> bool {
+        self.authorship.0.get(&stat.id) == Some(&History::Made)
+    }
+
+    pub fn made(&mut self, at: &Permit, stat: &Stat) {
+        self.authorship.0.insert(stat.id, History::Made);
+        self.linked(at, stat);
+    }
+
+    /// A file got one more name.
+    pub fn linked(&mut self, at: &Permit, stat: &Stat) {
+        if !stat.is_folder() {
+            self.tally.created += u64::from(is_counted(at));
+            self.flag(at);
+        }
+    }
+
+    pub fn made_link(&mut self, at: &Permit, target: &Path) {
+        if !at.is_private() && target.is_absolute() && self.tally.link_targets.len() < KEPT {
+            self.tally
+                .link_targets
+                .entry(target.to_owned())
+                .or_insert_with(|| at.path().to_owned());
+        }
+    }
+
+    /// A file was opened for writing, or its mode was changed.
+    pub fn edited(&mut self, at: &Permit, stat: &Stat, emptied: bool) {
+        let history = self.authorship.0.entry(stat.id).or_insert_with(|| {
+            self.tally.changed += u64::from(is_counted(at));
+            History::Edited
+        });
+        if emptied && *history == History::Edited {
+            *history = History::Rewritten;
+        }
+        self.flag(at);
+    }
+
+    /// A copy stands for a file that could not be moved between volumes.
+    pub fn copied(&mut self, original: &Stat, copy: &Stat) {
+        if let Some(history) = self.authorship.0.get(&original.id).copied() {
+            self.authorship.0.insert(copy.id, history);
+        }
+    }
+
+    /// `stat` is from before the removal.
+    pub fn removed(&mut self, at: &Permit, stat: &Stat) {
+        if !stat.is_folder() && is_counted(at) {
+            match self.authorship.0.get(&stat.id) {
+                Some(History::Made) => self.tally.created = self.tally.created.saturating_sub(1),
+                history => {
+                    self.tally.changed =
+                        self.tally.changed.saturating_sub(history.is_some().into());
+                    self.tally.deleted += 1;
+                }
+            }
+        }
+        self.forget(stat);
+        self.touched(at);
+        self.tally.executed.remove(at.path());
+    }
+
+    fn forget(&mut self, stat: &Stat) {
+        if stat.is_folder() || stat.links <= 1 {
+            self.authorship.0.remove(&stat.id);
+        }
+    }
+
+    /// `moved` and `replaced` are from before the rename.
+    pub fn renamed(&mut self, rename: &Move, moved: &Stat, replaced: Option<&Stat>) {
+        let (from, to) = (&rename.from, &rename.to);
+        let files = if rename.kind == EntryKind::Folder { rename.arrivals.files } else { 1 };
+        match (is_counted(from), is_counted(to)) {
+            (false, true) => self.tally.created += files,
+            (true, false) if self.is_made(moved) => {
+                self.tally.created = self.tally.created.saturating_sub(files)
+            }
+            (true, false) => self.tally.deleted += files,
+            (true, true) if !self.authorship.0.contains_key(&moved.id) => self.tally.changed += 1,
+            _ => {}
+        }
+        if let Some(replaced) = replaced {
+            if !replaced.is_folder() && is_counted(to) {
+                // Saving through a temporary file is one change, not a new file and a deleted one.
+                self.tally.created = self.tally.created.saturating_sub(1);
+                self.tally.changed += u64::from(!self.authorship.0.contains_key(&replaced.id));
+            }
+            self.forget(replaced);
+        }
+
+        let below = self.tally.executed.range(from.path().to_owned()..);
+        let old: Vec<_> = below.take_while(|path| path.starts_with(from.path())).cloned().collect();
+        for path in &old {
+            self.tally.executed.remove(path);
+        }
+        if rename.kind != EntryKind::Folder {
+            self.flag(to);
+        } else if !to.is_private() {
+            let new = old
+                .iter()
+                .filter_map(|path| Some(to.path().join(path.strip_prefix(from.path()).ok()?)));
+            let room = KEPT.saturating_sub(self.tally.executed.len());
+            let arrived = new
+                .filter(|path| is_executed(path))
+                .chain(rename.arrivals.executed.iter().cloned());
+            self.tally.executed.extend(arrived.take(room));
+        }
+    }
+
+    fn flag(&mut self, at: &Permit) {
+        self.touched(at);
+        if !at.is_private() && self.tally.executed.len() < KEPT && is_executed(at.path()) {
+            self.tally.executed.insert(at.path().to_owned());
+        }
+    }
+}

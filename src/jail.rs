@@ -1,22 +1,21 @@
 //! One confined execution: its policy, its log, its private space and its filesystem.
 
 mod flags;
-mod saved;
 mod scratch;
 mod stage;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use fusejail_mount::{Asker, Filesystem, Options};
 use fusejail_policy::Package;
-use fusejail_policy::audit::{Log, Op, Outcome, RunKind, Start};
+use fusejail_policy::audit::RunKind;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::Setup;
-use fusejail_policy::permissions::{Permissions, Saved};
-use fusejail_policy::session::{Actor, Session};
+use fusejail_policy::permissions::Saved;
+use fusejail_policy::session::{Purpose, Session};
 use fusejail_policy::text::shell_word;
 use fusejail_store::{HostStore, Store};
 use parking_lot::Mutex;
@@ -43,7 +42,6 @@ pub struct Jail {
     pub is_staged: bool,
     /// What the summary should also say.
     pub notes: Mutex<Vec<String>>,
-    watched: Mutex<saved::Watched>,
 }
 
 impl Jail {
@@ -55,7 +53,6 @@ impl Jail {
         adjust: impl FnOnce(&mut Setup),
     ) -> Result<Self> {
         let dirs = Dirs::from_env()?;
-        let watched = Mutex::new(saved::Watched::since(Permissions::stamp(&dirs)));
         let flags::Terms { mut setup, cwd, package, package_dir, blocked, lapsed } =
             flags.terms(&dirs, command)?;
         let Some(project) = setup.project.as_ref().map(|root| root.path.clone()) else {
@@ -66,28 +63,11 @@ impl Jail {
             );
         };
         adjust(&mut setup);
-        let policy = compile(setup)?;
-        let setup = policy.setup();
-        let start = Start {
-            kind,
-            command,
-            project: Some(&project),
-            package: package.as_ref(),
-            audit_only: setup.audit_only,
-            staged: flags.stage,
-            rules: &setup.session,
-        };
-        let log = Log::create(&dirs, start)?;
-        let session = Arc::new(Session::new(policy, log, package.as_ref()));
-
+        let (staged, policy_file) = (flags.stage, None);
+        let purpose = Purpose { kind, command, package: package.as_ref(), staged, policy_file };
+        let session = Arc::new(Session::start(compile(setup)?, purpose)?);
         if let Some(blocked) = blocked {
-            session.record(
-                Op::Admit,
-                Path::new(""),
-                Outcome::Denied,
-                "blocked",
-                Actor::default(),
-            )?;
+            session.admit(&blocked, true)?;
             session.log().seal(Some(crate::OWN_FAILURE.into()))?;
             let name = shell_word(blocked.name());
             bail!(
@@ -95,11 +75,7 @@ impl Jail {
                 blocked.label()
             );
         }
-        let policy = session.policy();
-        for file in &policy.setup().unprotected {
-            session.record(Op::Unprotect, file, Outcome::Allowed, "unprotect", Actor::default())?;
-        }
-        if policy.setup().audit_only {
+        if session.policy().setup().audit_only {
             say(
                 "fusejail: --audit does not protect: the command sees and changes your real files, secrets too",
             );
@@ -117,7 +93,6 @@ impl Jail {
             scratch,
             is_staged: flags.stage,
             notes,
-            watched,
         })
     }
 
@@ -138,6 +113,14 @@ impl Jail {
         let cache = self.scratch.real(&self.dirs.home().join(".npm/_npx"));
         let learned = package.version().is_none().then(|| installed_version(package, &cache));
         Some(learned.flatten().unwrap_or_else(|| package.clone()))
+    }
+
+    /// Takes in the saved rules if they have changed, and gives the paths whose rules did.
+    pub fn reload(&self) -> Vec<PathBuf> {
+        if let Err(error) = self.session.reload(None, std::time::Duration::ZERO) {
+            self.note(format!("saved grants were dropped during the run: {error}"));
+        }
+        self.session.take_changed()
     }
 
     pub fn note(&self, note: String) {

@@ -51,17 +51,8 @@ fn record(log: &Log, batch: u32) -> Result<Duration> {
     let name = |file| format!("/home/user/code/my-app/node_modules/package-{batch}/lib/{file}.js");
     let paths: Vec<_> = (0..BATCH).map(name).collect();
     let lookup = |path: &String| {
-        log.record(&Event {
-            op: Op::Lookup,
-            path: path.as_ref(),
-            result: Outcome::Allowed,
-            reason: "project",
-            class: None,
-            program: Some("node"),
-            package: Some("create-vite@9.0.0"),
-            probe: false,
-            folder: false,
-        })
+        let event = Event::new(Op::Lookup, std::path::Path::new(path), Outcome::Allowed, "project");
+        log.record(&Event { program: Some("node"), package: Some("create-vite@9.0.0"), ..event })
     };
     timed(|| paths.iter().try_for_each(lookup))
 }

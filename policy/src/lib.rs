@@ -42,6 +42,8 @@ mod api;
 mod error;
 
 #[doc(hidden)]
+pub mod asking;
+#[doc(hidden)]
 pub mod audit;
 #[doc(hidden)]
 pub mod bounded;

@@ -58,6 +58,11 @@ impl Package {
         }
     }
 
+    /// Whether `narrow` has this name, and this series if there is one.
+    pub(crate) fn includes(&self, narrow: &Self) -> bool {
+        self.name == narrow.name && (self.version.is_none() || self.series() == narrow.series())
+    }
+
     /// Parses the package of a rule. There a tag is refused, as it would stand for every version.
     #[doc(hidden)]
     pub fn for_rule(text: &str) -> Result<Self> {

@@ -150,14 +150,13 @@ impl Review {
 
 /// Logs what was changed, or why nothing was. A new folder is one record.
 fn trace(log: &Log, verb: &str, result: Result<Vec<Change>, Error>) -> Result<Vec<Change>, Error> {
-    let record = |op, path: &_, result, reason| {
+    let record = |op, path: &std::path::Path, result, reason| {
         let op = match op {
             Op::Create if verb == "undo" => Op::Delete,
             Op::Delete if verb == "undo" => Op::Create,
             op => op,
         };
-        let (class, program, package, probe, folder) = (None, None, None, false, false);
-        log.record(&Event { op, path, result, reason, class, program, package, probe, folder })
+        log.record(&Event::new(op, path, result, reason))
     };
     let logged = match &result {
         Ok(changes) => changes.iter().try_for_each(|change| {

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::io::{self, BufReader};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -11,18 +10,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use fusejail_mount::FactSource;
 use fusejail_policy::Package;
-use fusejail_policy::audit::{Op, Outcome};
+use fusejail_policy::asking::Topic;
 use fusejail_policy::control::{self, Desk, Message, Reply, read_line, write_line};
-use fusejail_policy::engine::{Facts, Question};
-use fusejail_policy::manifest::Declared;
-use fusejail_policy::permissions::{Admission, Permissions};
-use fusejail_policy::session::{Actor, Session};
+use fusejail_policy::engine::Facts;
+use fusejail_policy::session::Session;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use super::Supervisor;
-use super::questions::{Questions, Topic};
+use super::questions::Questions;
 
 const MAX_CONNECTIONS: usize = 64;
 /// Messages and new connections together take turns of this length: 20,000 a second.
@@ -38,8 +35,6 @@ struct Control {
     questions: Questions,
     runtime: Handle,
     next_turn: Mutex<Instant>,
-    /// What the user has answered about generators in this run.
-    admissions: Mutex<Vec<(String, bool)>>,
 }
 
 impl Supervisor<'_> {
@@ -54,7 +49,6 @@ impl Supervisor<'_> {
             questions: self.questions.clone(),
             runtime: Handle::current(),
             next_turn: Mutex::new(Instant::now()),
-            admissions: Mutex::default(),
         });
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
@@ -102,38 +96,6 @@ impl Control {
         *next = (*next).max(now.checked_sub(BURST).unwrap_or(now)) + TURN;
         next.saturating_duration_since(now)
     }
-
-    fn put(&self, topic: Topic) -> bool {
-        self.runtime.block_on(self.questions.put(topic))
-    }
-
-    fn decide_admission(&self, package: &Package, named: bool) -> Result<Reply> {
-        let mut answered = self.admissions.lock();
-        let policy = self.session.policy();
-        let setup = policy.setup();
-        let labels = [package.label(), package.name().to_owned()];
-        let earlier = answered.iter().find(|(label, _)| labels.contains(label)).map(|it| it.1);
-        let (result, reason) = match (Permissions::load(&setup.dirs)?.admission(package), earlier) {
-            (Some(Admission::Blocked), _) => (Outcome::Denied, "blocked"),
-            (Some(Admission::Allowed), _) => (Outcome::Allowed, "allowed"),
-            (None, Some(true)) => (Outcome::Allowed, "once"),
-            (None, Some(false)) => (Outcome::Denied, "no"),
-            _ if named => (Outcome::Allowed, "named"),
-            _ if setup.audit_only => (Outcome::WouldDeny, "not-admitted"),
-            _ if !setup.asks => (Outcome::Denied, "not-admitted"),
-            _ => {
-                let yes = self.put(Topic::Admission(package.clone()));
-                answered.push((package.label(), yes));
-                return Ok(if yes { Reply::Done } else { Reply::NotAdmitted { blocked: false } });
-            }
-        };
-        let actor = Actor { package: Some(&package.to_string()), ..Actor::default() };
-        self.session.record(Op::Admit, Path::new(""), result, reason, actor)?;
-        Ok(match result {
-            Outcome::Denied => Reply::NotAdmitted { blocked: reason == "blocked" },
-            _ => Reply::Done,
-        })
-    }
 }
 
 impl control::Supervisor for Control {
@@ -141,20 +103,7 @@ impl control::Supervisor for Control {
         self.facts.with(look)
     }
 
-    fn ask_access(&self, question: Question) {
-        self.put(Topic::Access(question));
-    }
-
-    fn ask_declared(&self, declared: Vec<Declared>) {
-        // The question names whom a yes would serve, and not whom the sender claims to be.
-        let package = self.package.clone().unwrap_or_else(|| Package::from_source("the-command"));
-        self.put(Topic::Declared(package, declared));
-    }
-
-    fn admit(&self, package: &Package, named: bool) -> Reply {
-        // The cause could quote the permissions file.
-        self.decide_admission(package, named).unwrap_or_else(|_| {
-            Reply::Failed("the supervisor cannot use its permissions file or its log".into())
-        })
+    fn ask(&self, topic: Box<dyn Topic>) {
+        self.runtime.block_on(self.questions.put(topic));
     }
 }

@@ -23,18 +23,8 @@ fn start(world: &World) -> Log {
 }
 
 fn record(world: &World, log: &Log, path: &str, result: Outcome, reason: &str) {
-    let (op, path, program) = (Op::Read, &world.path(path), Some("cat"));
-    let event = Event {
-        op,
-        path,
-        result,
-        reason,
-        program,
-        class: None,
-        package: None,
-        probe: false,
-        folder: false,
-    };
+    let path = world.path(path);
+    let event = Event { program: Some("cat"), ..Event::new(Op::Read, &path, result, reason) };
     log.record(&event).unwrap();
 }
 

@@ -1,4 +1,4 @@
-//! Putting questions to the host's prompter, and acting on the answers.
+//! Putting questions to the host's prompter.
 
 use std::path::Path;
 
@@ -6,10 +6,10 @@ use super::judge::Stop;
 use super::local::{Local, Who};
 use super::target::{Disk, Target};
 use super::{Answer, Question, Remember, Scope, Subject, denial};
-use crate::audit::{Op, Outcome};
+use crate::asking::{Admit, Admitted, Topic, Wanted};
+use crate::audit::Op;
 use crate::disk::Tree;
 use crate::manifest::{Declared, Manifest};
-use crate::permissions::{Admission, Permissions};
 use crate::root::Root;
 use crate::{Access, Package, Result};
 
@@ -32,58 +32,25 @@ impl Local {
             Err(Stop::Ask(question)) => question,
             outcome => return finish(outcome),
         };
-        let root = Root { path: question.scope, links: Vec::new(), access: question.access };
-        let scope = Scope::new(&root.path, root.access);
-        let subject = Subject::Access { wanted: question.wanted, scope };
-        let answer = self.ask(subject, who, remember).await;
-        self.apply(answer, &[root], who)?;
+        let scope = Scope::new(&question.scope, question.access);
+        let subject = Subject::Access { wanted: question.wanted.clone(), scope };
+        self.ask(&Wanted::Reached(question), subject, who, remember).await?;
         finish(attempt(false))
     }
 
     pub async fn admit(&self, package: &Package) -> Result<()> {
-        let who = Who::new(Some(package.clone()));
-        let mut answered = self.turn.lock().await;
-        let earlier = answered.iter().find(|(known, _)| {
-            known.name() == package.name()
-                && (known.version().is_none() || known.series() == package.series())
-        });
-        let earlier = earlier.map(|(_, yes)| *yes);
-        let saved = self.reload(&Who::default())?.admission(package);
-        let policy = self.session.policy();
-        let (yes, reason) = match (saved, earlier) {
-            (Some(Admission::Blocked), _) => (false, "blocked"),
-            (Some(Admission::Allowed), _) => (true, "allowed"),
-            (None, Some(yes)) => (yes, if yes { Answer::Once } else { Answer::No }.id()),
-            _ if policy.setup().audit_only => {
-                let (path, actor) = (Path::new(""), who.actor(false));
-                return self.session.record(
-                    Op::Admit,
-                    path,
-                    Outcome::WouldDeny,
-                    "not-admitted",
-                    actor,
-                );
-            }
-            _ if !policy.setup().asks => (false, "not-admitted"),
-            _ => {
-                let answer = self.ask(Subject::Admission, &who, Remember::Saved).await;
-                answered.push((package.clone(), answer.is_yes()));
-                if let Answer::Always | Answer::Never = answer {
-                    let admission =
-                        if answer.is_yes() { Admission::Allowed } else { Admission::Blocked };
-                    Permissions::update(&self.dirs, |edit| {
-                        edit.admit(package, admission);
-                        Ok(())
-                    })?;
-                }
-                (answer.is_yes(), answer.id())
-            }
-        };
-        self.record(Op::Admit, Path::new(""), yes, reason, &who)?;
-        if yes {
-            Ok(())
-        } else {
-            Err(denial::admission(package, matches!(reason, "blocked" | "never")))
+        let named = self.turn.lock().await;
+        self.reload(&Who::default())?;
+        let is_named = named.iter().any(|named| named.includes(package));
+        let mut admitted = self.session.admit(package, is_named)?;
+        if admitted == Admitted::Ask {
+            let (topic, who) = (Admit(package.clone()), Who::new(Some(package.clone())));
+            self.ask(&topic, Subject::Admission, &who, Remember::Saved).await?;
+            admitted = self.session.admitted(package, is_named)?;
+        }
+        match admitted {
+            Admitted::Yes => Ok(()),
+            _ => Err(denial::admission(package, admitted == Admitted::Blocked)),
         }
     }
 
@@ -102,16 +69,13 @@ impl Local {
             let facts = Disk::new(tree, &self.session, &target);
             self.judge(&facts, &who, true).would_ask(&declared.root)
         };
-        let (roots, scopes): (Vec<_>, Vec<_>) = (declared.into_iter().filter(needs_answer))
-            .map(|Declared { root, reason }| {
-                (root.clone(), (Scope::new(root.path, root.access), reason))
-            })
-            .unzip();
-        if roots.is_empty() {
+        let open: Vec<_> = declared.into_iter().filter(needs_answer).collect();
+        if open.is_empty() {
             return Ok(());
         }
-        let answer = self.ask(Subject::Declared { scopes }, &who, Remember::Saved).await;
-        self.apply(answer, &roots, &who)
+        let shown = |it: &Declared| (Scope::new(&it.root.path, it.root.access), it.reason.clone());
+        let subject = Subject::Declared { scopes: open.iter().map(shown).collect() };
+        self.ask(&Wanted::Declared(open), subject, &who, Remember::Saved).await
     }
 
     fn make_readable(&self, folder: &Path, project: Option<&Path>, who: &Who) -> Result<()> {
@@ -123,7 +87,7 @@ impl Local {
         if is_open || self.dirs.home().starts_with(folder) {
             return Ok(());
         }
-        policy.check_root(&root)?;
+        policy.check_toolchain(&root)?;
         self.record(Op::Admit, folder, true, "toolchain", who)?;
         self.session.update(|setup| match project.is_some_and(|path| path.starts_with(folder)) {
             // What is around the project is the user's own, so its secrets stay protected.
@@ -133,40 +97,21 @@ impl Local {
         Ok(())
     }
 
-    async fn ask(&self, subject: Subject, who: &Who, remember: Remember) -> Answer {
-        let Some(prompter) = &self.prompter else { return Answer::No };
-        let can_save = remember == Remember::Saved && who.package.is_some();
-        match prompter.ask(Question { subject, generator: who.package.clone(), can_save }).await {
-            Answer::Always if !can_save => Answer::Once,
-            Answer::Never if !can_save => Answer::No,
-            Answer::NoToAll => {
-                self.session.update(|setup| setup.asks = false);
-                Answer::NoToAll
-            }
-            answer => answer,
-        }
-    }
-
-    fn apply(&self, answer: Answer, roots: &[Root], who: &Who) -> Result<()> {
-        for root in roots {
-            self.record(Op::Answer, &root.path, answer.is_yes(), answer.id(), who)?;
-        }
-        if !matches!(answer, Answer::Always | Answer::Never) {
-            self.session.update(|setup| match answer.is_yes() {
-                true => setup.session.grants.extend_from_slice(roots),
-                false => setup.declined.extend_from_slice(roots),
-            });
-            return Ok(());
-        }
-        Permissions::update(&self.dirs, |edit| {
-            for root in roots {
-                match answer.is_yes() {
-                    true => edit.grant(root, who.package.as_ref()),
-                    false => edit.deny(root, who.package.as_ref()),
-                };
-            }
-            Ok(())
-        })?;
-        self.reload(who).map(drop)
+    /// Has `topic` shown as `subject`, and acts on the answer.
+    async fn ask(
+        &self,
+        topic: &dyn Topic,
+        subject: Subject,
+        who: &Who,
+        remember: Remember,
+    ) -> Result<()> {
+        let saver = who.package.as_ref().filter(|_| remember == Remember::Saved);
+        let question =
+            Question { subject, generator: who.package.clone(), can_save: saver.is_some() };
+        let answer = match &self.prompter {
+            Some(prompter) => prompter.ask(question).await,
+            None => Answer::No,
+        };
+        self.session.answer(topic, (answer, None), saver, who.actor(false))?.map(drop)
     }
 }

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use super::access_control::Backend;
-use super::local::{Local, Saved, Who};
+use super::local::{Local, Who};
 use super::remote::Remote;
 use super::{AccessControl, Prompter};
-use crate::audit::{Log, Op, RunKind, Start};
+use crate::audit::RunKind;
 use crate::control::{self, Client};
 use crate::dirs::Dirs;
 use crate::engine::{Policy, Secrets, Setup};
+use crate::permissions::Permissions;
 use crate::root::Root;
-use crate::session::Session;
+use crate::session::{Purpose, Session};
 use crate::{Access, Error, Package, Result};
 
 /// The settings of an [`AccessControl`].
@@ -117,7 +118,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If a root is missing or protected, the permissions file does not parse, or the log cannot
+    /// If a root is missing or protected, a deny is a pattern, the permissions file does not parse, or the log cannot
     /// be written. Inside a run: if a [deny](Self::deny) is set, since it would not be enforced.
     pub fn build(self) -> Result<AccessControl> {
         let dirs = self.home.as_deref().map_or_else(Dirs::from_env, Dirs::under)?;
@@ -126,29 +127,13 @@ impl Builder {
         {
             return self.connect(dirs, Path::new(&socket));
         }
-        let saved = Saved::load(&dirs, self.package.iter().cloned().collect())?;
-        let policy = Policy::new(Setup { saved: saved.rules(), ..self.setup(&dirs)? });
-        let setup = policy.setup();
-        check(&policy)?;
-
-        let kind = self.command.unwrap_or(RunKind::Api);
-        let start = Start {
-            kind,
-            command: &env::args_os().collect::<Vec<_>>(),
-            project: setup.project.as_ref().map(|root| root.path.as_path()),
-            package: self.package.as_ref(),
-            audit_only: self.audit_only,
-            staged: false,
-            rules: &setup.session,
-        };
-        let log = Log::create(&dirs, start)?;
-        let session = Session::new(policy, log, self.package.as_ref());
-        let (local, who) =
-            (Local::new(session, saved, kind, self.prompter), Who::new(self.package));
-        for file in &local.session.policy().setup().unprotected {
-            local.record(Op::Unprotect, file, true, "unprotect", &who)?;
-        }
-        Ok(AccessControl::new(Backend::Local(Box::new(local)), who))
+        let policy = Policy::checked(self.setup(&dirs)?)?;
+        policy.setup().toolchains.iter().try_for_each(|root| policy.check_toolchain(root))?;
+        let (kind, package) = (self.command.unwrap_or(RunKind::Api), self.package.as_ref());
+        let command = &env::args_os().collect::<Vec<_>>();
+        let purpose = Purpose { kind, command, package, staged: false, policy_file: None };
+        let local = Local::new(Session::start(policy, purpose)?, kind, self.prompter);
+        Ok(AccessControl::new(Backend::Local(Box::new(local)), Who::new(self.package)))
     }
 
     fn connect(self, dirs: Dirs, socket: &Path) -> Result<AccessControl> {
@@ -170,6 +155,7 @@ impl Builder {
             names.iter().map(|name| root(name, Access::Read)).collect()
         };
         let mut setup = Setup::new(dirs.clone());
+        setup.saved = Permissions::load(dirs)?.rules_for(self.package.as_ref());
         setup.project = self.project.as_ref().map(|name| root(name, Access::Write)).transpose()?;
         for (name, access) in &self.grants {
             setup.session.grants.push(root(name, *access)?);
@@ -182,19 +168,6 @@ impl Builder {
         setup.asks = self.prompter.is_some();
         setup.audit_only = self.audit_only;
         Ok(setup)
-    }
-}
-
-fn check(policy: &Policy) -> Result<()> {
-    let setup = policy.setup();
-    setup.project.iter().chain(&setup.toolchains).try_for_each(|root| policy.check_root(root))?;
-    setup.session.grants.iter().try_for_each(|root| policy.check_grant(root))?;
-    match setup.toolchains.iter().find(|root| setup.dirs.home().starts_with(&root.path)) {
-        None => Ok(()),
-        Some(root) => Err(Error::invalid(format!(
-            "{} holds the whole home folder, so it is no toolchain; name the package's own folder",
-            setup.dirs.show(&root.path)
-        ))),
     }
 }
 

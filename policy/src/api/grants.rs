@@ -40,7 +40,8 @@ impl AccessControl {
             Backend::Remote(_) => return Err(only_outside("grants")),
             Backend::Permissive => return Ok(Vec::new()),
         };
-        let permissions = local.reload(&self.who)?;
+        local.reload(&self.who)?;
+        let permissions = Permissions::load(&local.dirs)?;
         let grants = permissions.saved().grants.iter().map(|saved| SavedGrant {
             scope: Scope::new(&saved.root.path, saved.root.access),
             generator: saved.package.clone(),

@@ -165,8 +165,7 @@ impl Judge<'_> {
 
     fn ask_or_refuse(&self, path: &Path, intent: Intent, mut rule: Rule) -> Stop {
         let (policy, access) = (self.session.policy(), intent.access());
-        let covers = |root: &Root| root.access <= access && path.starts_with(&root.path);
-        if self.actor.asks && policy.setup().asks && !policy.setup().declined.iter().any(covers) {
+        if self.actor.asks && policy.setup().asks && policy.settled(path, access).is_none() {
             return Stop::Ask(Question { wanted: path.to_owned(), scope: path.to_owned(), access });
         }
         if rule.reason != Reason::ReadOnly {
@@ -179,15 +178,11 @@ impl Judge<'_> {
     fn refuse(&self, path: &Path, intent: Intent, rule: Rule) -> Stop {
         let kind = self.kind(path);
         let event = Event {
-            op: op_of(intent),
-            path,
-            result: Outcome::Denied,
-            reason: rule.reason.id(),
-            class: None,
             program: self.actor.program,
             package: self.actor.package,
             probe: kind.is_none() && !intent.changes(),
             folder: kind == Some(EntryKind::Folder),
+            ..Event::new(op_of(intent), path, Outcome::Denied, rule.reason.id())
         };
         match self.records.then(|| self.session.log().record(&event)) {
             Some(Err(error)) => Stop::Failed(error),

@@ -1,9 +1,9 @@
-//! A policy that is held in this process, and kept in step with the permissions file.
+//! A policy that is held in this process.
 
 use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foldhash::HashSet;
 use parking_lot::Mutex;
@@ -13,8 +13,7 @@ use super::{Prompter, denial};
 use crate::audit::{Op, Outcome, RunKind};
 use crate::dirs::Dirs;
 use crate::engine::Facts;
-use crate::permissions::{Permissions, Stamp};
-use crate::root::{Root, Rules};
+use crate::root::Root;
 use crate::session::{Actor, Session};
 use crate::{Error, Package, Result};
 
@@ -39,59 +38,26 @@ impl Who {
     }
 }
 
-/// The saved rules as they were last read.
-pub struct Saved {
-    stamp: Stamp,
-    checked: Instant,
-    pub permissions: Permissions,
-    /// The generators that have acted so far. The saved rules of all of them count.
-    members: Vec<Package>,
-}
-
-impl Saved {
-    pub fn load(dirs: &Dirs, members: Vec<Package>) -> Result<Self> {
-        let stamp = Permissions::stamp(dirs);
-        Ok(Self { stamp, checked: Instant::now(), permissions: Permissions::load(dirs)?, members })
-    }
-
-    pub fn rules(&self) -> Rules {
-        let mut rules = self.permissions.rules_for(self.members.first());
-        for member in self.members.iter().skip(1) {
-            let Rules { grants, denies } = self.permissions.rules_for(Some(member));
-            rules.grants.extend(grants);
-            rules.denies.extend(denies);
-        }
-        rules
-    }
-}
-
 pub struct Local {
     pub session: Session,
     pub dirs: Dirs,
     pub host: RunKind,
     pub prompter: Option<Box<dyn Prompter>>,
-    /// Held while a question is open, with what was answered about generators so far.
-    pub turn: async_lock::Mutex<Vec<(Package, bool)>>,
-    saved: Mutex<Saved>,
+    /// Held while a question is open, with the generators that the user named.
+    pub turn: async_lock::Mutex<Vec<Package>>,
     /// Digests of the paths that the caller was allowed to write by its own means.
     writable: Mutex<HashSet<u64>>,
     is_closed: AtomicBool,
 }
 
 impl Local {
-    pub fn new(
-        session: Session,
-        saved: Saved,
-        host: RunKind,
-        prompter: Option<Box<dyn Prompter>>,
-    ) -> Self {
+    pub fn new(session: Session, host: RunKind, prompter: Option<Box<dyn Prompter>>) -> Self {
         Self {
             dirs: session.policy().setup().dirs.clone(),
             session,
             host,
             prompter,
             turn: async_lock::Mutex::default(),
-            saved: Mutex::new(saved),
             writable: Mutex::default(),
             is_closed: AtomicBool::new(false),
         }
@@ -103,32 +69,15 @@ impl Local {
     }
 
     /// [`Self::refresh`], however lately the file was looked at.
-    pub fn reload(&self, who: &Who) -> Result<Permissions> {
-        self.sync(who, Duration::ZERO)?;
-        Ok(self.saved.lock().permissions.clone())
+    pub fn reload(&self, who: &Who) -> Result<()> {
+        self.sync(who, Duration::ZERO)
     }
 
     fn sync(&self, who: &Who, fresh: Duration) -> Result<()> {
         if self.is_closed.load(Ordering::Relaxed) {
             return Err(Error::closed());
         }
-        let mut saved = self.saved.lock();
-        let mut has_changed = false;
-        if saved.checked.elapsed() >= fresh {
-            if Permissions::stamp(&self.dirs) != saved.stamp {
-                *saved = Saved::load(&self.dirs, saved.members.clone())?;
-                has_changed = true;
-            }
-            saved.checked = Instant::now();
-        }
-        if let Some(new) = who.package.as_ref().filter(|new| !saved.members.contains(new)) {
-            saved.members.push(new.clone());
-            has_changed = true;
-        }
-        if has_changed {
-            self.session.update(|setup| setup.saved = saved.rules());
-        }
-        Ok(())
+        self.session.reload(who.package.as_ref(), fresh)
     }
 
     pub fn judge<'a>(&'a self, facts: &'a dyn Facts, who: &'a Who, asks: bool) -> Judge<'a> {

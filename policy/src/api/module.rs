@@ -24,7 +24,7 @@ impl AccessControl {
             None => Package::from_source(&module),
         };
         match &self.shared.backend {
-            Backend::Local(local) if named => local.turn.lock().await.push((package.clone(), true)),
+            Backend::Local(local) if named => local.turn.lock().await.push(package.clone()),
             Backend::Remote(remote) if named => remote.named.lock().push(package.clone()),
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ pub struct Start<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Event<'a> {
     pub op: Op,
-    pub path: &'a Path,
+    pub subject: Subject<'a>,
     pub result: Outcome,
     /// The stable name of the rule that decided, such as `project` or `secret-name`.
     pub reason: &'a str,
@@ -39,6 +39,49 @@ pub struct Event<'a> {
     pub probe: bool,
     /// The path is known to be a folder.
     pub folder: bool,
+}
+
+impl<'a> Event<'a> {
+    /// An event of which no more is known.
+    pub fn new(op: Op, subject: impl Into<Subject<'a>>, result: Outcome, reason: &'a str) -> Self {
+        let (subject, class, program, package) = (subject.into(), None, None, None);
+        Self { op, subject, result, reason, class, program, package, probe: false, folder: false }
+    }
+}
+
+/// What an event is about.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject<'a> {
+    Path(&'a Path),
+    Host {
+        name: &'a str,
+        port: u16,
+    },
+    /// The event's own package.
+    Generator,
+}
+
+impl<'a> Subject<'a> {
+    /// The path, which is empty for other subjects, and the host with its port.
+    pub(super) fn fields(self) -> (&'a Path, Option<(&'a str, u16)>) {
+        match self {
+            Self::Path(path) => (path, None),
+            Self::Host { name, port } => (Path::new(""), Some((name, port))),
+            Self::Generator => (Path::new(""), None),
+        }
+    }
+}
+
+impl<'a> From<&'a Path> for Subject<'a> {
+    fn from(path: &'a Path) -> Self {
+        Self::Path(path)
+    }
+}
+
+impl<'a> From<&'a PathBuf> for Subject<'a> {
+    fn from(path: &'a PathBuf) -> Self {
+        Self::Path(path)
+    }
 }
 
 /// The way in which fusejail was used.
@@ -65,7 +108,7 @@ pub enum Op {
     Create,
     Write,
     Delete,
-    /// The user answered a question about the path.
+    /// The user answered a question.
     Answer,
     /// A generator was let in or kept out.
     Admit,
@@ -73,6 +116,8 @@ pub enum Op {
     Unprotect,
     /// A toolchain folder was bound read-only. Reads below it are not logged.
     Bind,
+    /// A connection to a host.
+    Connect,
 }
 
 /// What came of an attempt.

@@ -20,7 +20,7 @@ mod tests;
 mod verify;
 mod writer;
 
-pub use event::{Event, Op, Outcome, RunKind, Start};
+pub use event::{Event, Op, Outcome, RunKind, Start, Subject};
 pub use json::write_json;
 pub use prune::{Pruned, Retention, Spared, prune};
 pub use reader::Records;

@@ -109,6 +109,10 @@ impl From<&Root> for LoggedRule {
 pub struct Written<'a> {
     op: Op,
     path: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    port: Option<u16>,
     result: Outcome,
     reason: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,8 +129,10 @@ pub struct Written<'a> {
 
 impl<'a> From<&Event<'a>> for Written<'a> {
     fn from(event: &Event<'a>) -> Self {
-        let Event { op, path, result, reason, class, program, package, probe, folder } = *event;
-        Self { op, path: encode(path), result, reason, class, program, package, probe, folder }
+        let Event { op, subject, result, reason, class, program, package, probe, folder } = *event;
+        let (path, host) = subject.fields();
+        let (path, (host, port)) = (encode(path), host.unzip());
+        Self { op, path, host, port, result, reason, class, program, package, probe, folder }
     }
 }
 
@@ -140,6 +146,10 @@ pub struct Record {
     pub op: Op,
     #[serde(with = "lossless")]
     pub path: PathBuf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
     pub result: Outcome,
     pub reason: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

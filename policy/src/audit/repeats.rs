@@ -1,7 +1,7 @@
 //! Recognises an event that the log already holds, in bounded memory.
 
 use std::collections::hash_map::Entry;
-use std::hash::{BuildHasher, Hasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::os::unix::ffi::OsStrExt;
 
 use foldhash::HashMap;
@@ -22,11 +22,13 @@ pub struct Secret {
 /// Stands for an event by 64 bits. The hash's key is secret, so a command cannot hide one access
 /// behind another by choosing its names.
 pub fn fingerprint(secret: &Secret, event: &Event) -> u64 {
-    let Event { op, path, result, reason, class, program, package, probe, folder } = *event;
+    let Event { op, subject, result, reason, class, program, package, probe, folder } = *event;
+    let (path, host) = subject.fields();
     // A faster hash will do for the short fields, which cannot make one path pass for another.
     let rest = (op, result, reason, class, program, package, probe, folder);
     let mut hasher = secret.path.build_hasher();
     hasher.write_u64(secret.fields.hash_one(rest));
+    host.inspect(|host| host.hash(&mut hasher));
     hasher.write(path.as_os_str().as_bytes());
     hasher.finish()
 }

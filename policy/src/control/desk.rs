@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::{Ask, Message, Mode, Need, Reply};
 use crate::api::denial;
 use crate::api::judge::{Judge, Leave, Refusal, Stop};
+use crate::asking::{Admit, Admitted, Topic, Wanted};
 use crate::audit::RunKind;
-use crate::engine::{Backing, Facts, Intent, Question, Reason};
+use crate::engine::{Backing, Facts, Intent, Reason};
 use crate::manifest::{Declared, shorten};
 use crate::root::Root;
 use crate::session::{Actor, Session};
@@ -19,12 +20,7 @@ pub trait Supervisor {
     /// Calls `look` with the files as the command sees them, staged changes included.
     fn with_facts<T>(&self, look: impl FnOnce(&dyn Facts) -> T) -> T;
 
-    fn ask_access(&self, question: Question);
-
-    fn ask_declared(&self, declared: Vec<Declared>);
-
-    /// Decides and records whether `package` may run.
-    fn admit(&self, package: &Package, named: bool) -> Reply;
+    fn ask(&self, topic: Box<dyn Topic>);
 }
 
 pub struct Desk<'a, S> {
@@ -65,12 +61,28 @@ impl<S: Supervisor> Desk<'_, S> {
                 let is_open = |it: &Declared| self.judging(from, true, |j| j.would_ask(&it.root));
                 let open: Vec<_> = needs.into_iter().map(declare).filter(is_open).collect();
                 if !open.is_empty() {
-                    self.supervisor.ask_declared(open);
+                    self.supervisor.ask(Box::new(Wanted::Declared(open)));
                 }
                 Reply::Done
             }
-            Ask::Admit { package, named } => self.supervisor.admit(&package, named),
+            Ask::Admit { package, named } => match self.admit(package, named) {
+                Ok(Admitted::Yes) => Reply::Done,
+                Ok(other) => Reply::NotAdmitted { blocked: other == Admitted::Blocked },
+                // The cause could quote the permissions file.
+                Err(_) => Reply::Failed(
+                    "the supervisor cannot use its permissions file or its log".into(),
+                ),
+            },
         }
+    }
+
+    fn admit(&self, package: Package, named: bool) -> crate::Result<Admitted> {
+        let admitted = self.session.admit(&package, named)?;
+        if admitted != Admitted::Ask {
+            return Ok(admitted);
+        }
+        self.supervisor.ask(Box::new(Admit(package.clone())));
+        self.session.admitted(&package, named)
     }
 
     /// Under the sandbox launcher the sender knows each path by its name in the mount.
@@ -100,7 +112,7 @@ impl<S: Supervisor> Desk<'_, S> {
     ) -> Result<Leave, Stop> {
         match self.judging(from, asks, &how) {
             Err(Stop::Ask(question)) => {
-                self.supervisor.ask_access(question);
+                self.supervisor.ask(Box::new(Wanted::Reached(question)));
                 self.judging(from, false, how)
             }
             outcome => outcome,

@@ -8,8 +8,8 @@ use super::guard::Guarded;
 use super::position::Position;
 use super::tree::Mark;
 use super::{
-    Backing, Effect, Entry, EntryKind, Facts, Intent, Lower, Permit, Policy, Question, Reason,
-    Verdict,
+    Backing, Effect, Entry, EntryKind, Facts, HostFacts, Intent, Lower, Permit, Policy, Question,
+    Reason, Verdict,
 };
 use crate::Access;
 
@@ -32,6 +32,17 @@ impl Policy {
         }
         let verdict = case.enforce().unwrap_or_else(failed);
         if self.setup.audit_only { case.unenforced(verdict) } else { verdict }
+    }
+
+    /// What the user has said of this access so far, by a rule or by an answer.
+    pub fn settled(&self, path: &Path, access: Access) -> Option<bool> {
+        let intent = if access == Access::Write { Intent::Write } else { Intent::Read };
+        let case = self.case(path, intent, &HostFacts);
+        match case.by_path().map(|verdict| verdict.rule.reason) {
+            Ok(Reason::SessionGrant | Reason::SavedGrant | Reason::Project) => Some(true),
+            Ok(Reason::SessionDeny | Reason::SavedDeny) => Some(false),
+            _ => case.is_declined().then_some(false),
+        }
     }
 
     pub(super) fn case<'a, 'p>(
@@ -239,10 +250,8 @@ impl<'p> Case<'_, 'p> {
             }
             return refusal.probing(!self.intent.changes());
         }
-        let declined = at.met(Mark::Declined).is_some()
-            || self.intent.changes() && at.met(Mark::DeclinedWrite).is_some();
         match self.intent {
-            _ if declined || !self.policy.setup.asks => refusal,
+            _ if self.is_declined() || !self.policy.setup.asks => refusal,
             Intent::Lookup => self.allow(Backing::Outline, Reason::Outside, at.depth),
             _ => Verdict { effect: Effect::Ask(self.question()), ..refusal },
         }
@@ -258,6 +267,11 @@ impl<'p> Case<'_, 'p> {
         let is_root = [Mark::SessionRead, Mark::SavedRead].iter().any(|mark| self.at.has(*mark));
         let scope = folder.filter(|_| !is_root).unwrap_or(self.path).to_owned();
         Question { wanted: self.path.to_owned(), scope, access: self.intent.access() }
+    }
+
+    fn is_declined(&self) -> bool {
+        self.at.met(Mark::Declined).is_some()
+            || self.intent.changes() && self.at.met(Mark::DeclinedWrite).is_some()
     }
 
     fn is_marker(&self) -> bool {

@@ -15,6 +15,7 @@ mod links;
 mod moves;
 mod position;
 mod tree;
+mod validate;
 mod verdict;
 
 pub use advice::Remedy;
@@ -24,6 +25,7 @@ pub use facts::{Entry, EntryKind, Facts, HostFacts};
 pub use fold::Folding;
 pub use links::{Followed, LinkReader};
 pub use moves::{Arrivals, Move, MoveKind, Refused};
+pub use validate::check_deniable;
 pub use verdict::{
     Backing, Effect, Filter, Intent, Lower, Permit, Question, Reason, Rule, Verdict,
 };

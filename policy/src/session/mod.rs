@@ -1,8 +1,10 @@
 //! One execution: its policy as it stands now, its audit log, and a tally of what happened.
 
 mod changes;
+mod saved;
 mod tally;
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,11 +16,12 @@ use rustix::io::Errno;
 pub use changes::Changes;
 pub use tally::{Denial, Tally};
 
-use crate::audit::{Event, Log, Op, Outcome};
+use crate::audit::{Event, Log, Op, Outcome, RunKind, Start, Subject};
 use crate::engine::{
     Backing, Effect, EntryKind, Facts, Followed, Intent, LinkReader, Move, MoveKind, Permit,
     Policy, Reason, Refused, Setup, Verdict,
 };
+use crate::permissions::PolicyFile;
 use crate::{Package, Result};
 
 /// Who is making an access.
@@ -29,6 +32,20 @@ pub struct Actor<'a> {
     pub package: Option<&'a str>,
     /// Whether the caller will put an [`Effect::Ask`] to the user. If not, it is a refusal.
     pub asks: bool,
+}
+
+/// The reason in the log for an access that could not be judged, and so did not happen.
+const UNJUDGED: &str = "io-error";
+
+/// What a session is for.
+pub struct Purpose<'a> {
+    pub kind: RunKind,
+    pub command: &'a [OsString],
+    /// Whose saved rules count.
+    pub package: Option<&'a Package>,
+    pub staged: bool,
+    /// It allows and blocks generators as the permissions file does.
+    pub policy_file: Option<PolicyFile>,
 }
 
 type Watcher = Box<dyn Fn(&Setup) + Send>;
@@ -42,6 +59,10 @@ pub struct Session {
     log: Log,
     package: Option<String>,
     project: Option<PathBuf>,
+    policy_file: Option<PolicyFile>,
+    watched: Mutex<saved::Watched>,
+    /// What the user has answered about generators.
+    admissions: Mutex<Vec<(Package, bool)>>,
     authorship: Mutex<changes::Authorship>,
     tally: Mutex<Tally>,
     /// Why the log could not be written, once that has happened.
@@ -49,6 +70,21 @@ pub struct Session {
 }
 
 impl Session {
+    /// Starts a run in the audit log.
+    pub fn start(policy: Policy, purpose: Purpose) -> Result<Self> {
+        let (Purpose { kind, command, package, staged, policy_file }, setup) =
+            (purpose, policy.setup());
+        let project = setup.project.as_ref().map(|root| root.path.as_path());
+        let (audit_only, rules) = (setup.audit_only, &setup.session);
+        let start = Start { kind, command, project, package, audit_only, staged, rules };
+        let log = Log::create(&setup.dirs, start)?;
+        let session = Self { policy_file, ..Self::new(policy, log, package) };
+        for file in &session.policy().setup().unprotected {
+            session.record(Op::Unprotect, file, Outcome::Allowed, "unprotect", Actor::default())?;
+        }
+        Ok(session)
+    }
+
     pub fn new(policy: Policy, log: Log, package: Option<&Package>) -> Self {
         let project = policy.setup().project.as_ref().map(|root| root.path.clone());
         Self {
@@ -58,6 +94,9 @@ impl Session {
             log,
             package: package.map(Package::to_string),
             project,
+            policy_file: None,
+            watched: Mutex::new(saved::Watched::of(package)),
+            admissions: Mutex::default(),
             authorship: Mutex::default(),
             tally: Mutex::default(),
             failure: std::sync::OnceLock::new(),
@@ -66,6 +105,14 @@ impl Session {
 
     pub fn policy(&self) -> Arc<Policy> {
         Arc::clone(&self.policy.read())
+    }
+
+    pub(crate) fn policy_file(&self) -> Option<&PolicyFile> {
+        self.policy_file.as_ref()
+    }
+
+    pub(crate) fn admissions(&self) -> MutexGuard<'_, Vec<(Package, bool)>> {
+        self.admissions.lock()
     }
 
     pub fn revision(&self) -> u64 {
@@ -125,7 +172,10 @@ impl Session {
             Effect::Allow(_) if verdict.rule.reason == Reason::System => return verdict,
             Effect::Allow(permit) => outcome_of(permit, intent),
             Effect::Ask(_) if actor.asks => return verdict,
-            Effect::Fail(_) => return verdict,
+            Effect::Fail(_) => {
+                self.note_failure(path, intent, actor);
+                return verdict;
+            }
             Effect::Hide | Effect::Refuse | Effect::Ask(_) => Outcome::Denied,
         };
         if let Effect::Ask(_) = verdict.effect {
@@ -166,7 +216,9 @@ impl Session {
             Ok(allowed) => allowed,
             Err(mut refused) => {
                 refused.question.take_if(|_| !actor.asks);
-                if refused.question.is_none() && refused.failure.is_none() {
+                if refused.failure.is_some() {
+                    self.note_failure(&refused.path, refused.intent, actor);
+                } else if refused.question.is_none() {
                     refused.failure = self.note_refusal(&refused, Outcome::Denied, actor).err();
                 }
                 return Err(refused);
@@ -209,6 +261,11 @@ impl Session {
         Ok(target.ok_or(Errno::ACCESS)?)
     }
 
+    /// The access fails whether or not this can be written.
+    fn note_failure(&self, path: &Path, intent: Intent, actor: Actor) {
+        let _ = self.write(&self.event(op_of(intent), path, Outcome::Denied, UNJUDGED, actor));
+    }
+
     fn note_refusal(&self, refused: &Refused, result: Outcome, actor: Actor) -> io::Result<()> {
         let Refused { ref path, intent, rule, probe, .. } = *refused;
         self.tally().refused(path, Denial { intent, rule, probe, folder: false });
@@ -219,37 +276,27 @@ impl Session {
     }
 
     /// Records something other than a judged access: an answer, an admission, a search.
-    pub fn record(
-        &self,
+    pub fn record<'a>(
+        &'a self,
         op: Op,
-        path: &Path,
+        subject: impl Into<Subject<'a>>,
         result: Outcome,
-        reason: &str,
-        actor: Actor,
+        reason: &'a str,
+        actor: Actor<'a>,
     ) -> Result<()> {
-        self.log.record(&self.event(op, path, result, reason, actor))
+        self.log.record(&self.event(op, subject, result, reason, actor))
     }
 
     fn event<'a>(
         &'a self,
         op: Op,
-        path: &'a Path,
+        subject: impl Into<Subject<'a>>,
         result: Outcome,
         reason: &'a str,
         actor: Actor<'a>,
     ) -> Event<'a> {
         let (program, package) = (actor.program, actor.package.or(self.package.as_deref()));
-        Event {
-            op,
-            path,
-            result,
-            reason,
-            class: None,
-            program,
-            package,
-            probe: false,
-            folder: false,
-        }
+        Event { program, package, ..Event::new(op, subject, result, reason) }
     }
 
     fn write(&self, event: &Event) -> io::Result<()> {

@@ -167,15 +167,7 @@ fn record_class(local: &Local, path: &Path, leave: Leave, content: &[u8]) -> Res
         Policy::new(setup).decide(path, Intent::Read, &HostFacts).class
     };
     let class = (!policy.setup().unprotected.is_empty()).then(if_protected).flatten();
-    local.session.log().record(&Event {
-        op: Op::Read,
-        path,
-        result: Outcome::Allowed,
-        reason: leave.reason.id(),
-        class: Some(class.unwrap_or_else(|| scan(content).class).as_str()),
-        program: None,
-        package: None,
-        probe: false,
-        folder: false,
-    })
+    let class = Some(class.unwrap_or_else(|| scan(content).class).as_str());
+    let event = Event::new(Op::Read, path, Outcome::Allowed, leave.reason.id());
+    local.session.log().record(&Event { class, ..event })
 }

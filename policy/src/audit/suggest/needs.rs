@@ -39,7 +39,7 @@ impl Needs {
         let access = match op {
             Op::Lookup | Op::List | Op::Read | Op::Search => Access::Read,
             Op::Create | Op::Write | Op::Delete => Access::Write,
-            Op::Answer | Op::Admit | Op::Unprotect | Op::Bind => return,
+            _ => return,
         };
         if !path.is_absolute() {
             return;

@@ -62,17 +62,7 @@ impl Home {
 
 /// An allowed read.
 pub(super) fn read(path: &(impl AsRef<Path> + ?Sized)) -> Event<'_> {
-    Event {
-        op: Op::Read,
-        path: path.as_ref(),
-        result: Outcome::Allowed,
-        reason: "project",
-        class: None,
-        program: None,
-        package: None,
-        probe: false,
-        folder: false,
-    }
+    Event::new(Op::Read, path.as_ref(), Outcome::Allowed, "project")
 }
 
 pub(super) fn eventually(mut condition: impl FnMut() -> bool) {

@@ -1,10 +1,10 @@
 //! One confined execution: its policy, its log, its private space and its filesystem.
 
 mod flags;
+mod option_flags;
 mod scratch;
 mod stage;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,13 +14,14 @@ use fusejail_policy::Package;
 use fusejail_policy::audit::RunKind;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::Setup;
+use fusejail_policy::options::RunOptions;
 use fusejail_policy::permissions::Saved;
 use fusejail_policy::session::{Purpose, Session};
 use fusejail_policy::text::shell_word;
 use fusejail_store::{HostStore, Store};
 use parking_lot::Mutex;
 
-pub use flags::{PolicyFlags, compile, refuse_pattern};
+pub use flags::{Invocation, PolicyFlags, compile, refuse_pattern};
 use scratch::Scratch;
 
 use crate::identity::installed_version;
@@ -30,6 +31,7 @@ pub struct Jail {
     pub dirs: Dirs,
     pub cwd: PathBuf,
     pub project: PathBuf,
+    pub options: RunOptions,
     /// Whose saved rules apply.
     pub package: Option<Package>,
     /// The installed folder of the package that the command runs.
@@ -47,14 +49,13 @@ pub struct Jail {
 impl Jail {
     /// Works out the policy, which `adjust` may complete, and starts the log.
     pub fn open(
-        flags: &PolicyFlags,
+        invocation: &Invocation,
         kind: RunKind,
-        command: &[OsString],
         adjust: impl FnOnce(&mut Setup),
     ) -> Result<Self> {
-        let dirs = Dirs::from_env()?;
+        let (dirs, command) = (invocation.dirs.clone(), invocation.command);
         let flags::Terms { mut setup, cwd, package, package_dir, blocked, lapsed } =
-            flags.terms(&dirs, command)?;
+            invocation.terms()?;
         let Some(project) = setup.project.as_ref().map(|root| root.path.clone()) else {
             let what = if cwd == dirs.home() { "is" } else { "holds" };
             bail!(
@@ -63,7 +64,7 @@ impl Jail {
             );
         };
         adjust(&mut setup);
-        let (staged, policy_file) = (flags.stage, None);
+        let (staged, policy_file) = (invocation.options.stage, None);
         let purpose = Purpose { kind, command, package: package.as_ref(), staged, policy_file };
         let session = Arc::new(Session::start(compile(setup)?, purpose)?);
         if let Some(blocked) = blocked {
@@ -81,17 +82,18 @@ impl Jail {
             );
         }
         let scratch = Scratch::create(&dirs, session.log().id())?;
-        let notes = Mutex::default();
+        let notes = Mutex::new(invocation.notes.clone());
         Ok(Self {
             dirs,
             cwd,
             project,
+            options: invocation.options.clone(),
             package,
             package_dir,
             lapsed,
             session,
             scratch,
-            is_staged: flags.stage,
+            is_staged: invocation.options.stage,
             notes,
         })
     }

@@ -60,6 +60,8 @@ pub mod engine;
 #[doc(hidden)]
 pub mod manifest;
 #[doc(hidden)]
+pub mod options;
+#[doc(hidden)]
 pub mod package;
 #[doc(hidden)]
 pub mod path;

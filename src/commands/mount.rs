@@ -12,9 +12,6 @@ use crate::mounts::{self, daemon};
 /// Mount the project and what you granted on a folder, and print the project's path in it
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the changes aside, to review when the mount ends
-    #[arg(long)]
-    stage: bool,
     /// Serve the mount from this process, until it is unmounted or interrupted
     #[arg(long)]
     foreground: bool,
@@ -35,8 +32,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(mut self) -> Result<ExitCode> {
-        self.policy.stage = self.stage;
+    pub fn execute(self) -> Result<ExitCode> {
         if !self.foreground && !self.daemon {
             return daemon::start();
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use fusejail_policy::audit::RunKind;
+use fusejail_policy::options::{self, Network};
 
 use crate::defaults::environment::{self, Cleaned};
 use crate::jail::{Jail, PolicyFlags};
@@ -21,27 +22,6 @@ const DENIED: u8 = 77;
 /// Run a command that can touch its project, what you granted, and nothing else
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the changes aside, to review and then apply or discard
-    #[arg(long)]
-    stage: bool,
-    /// Exit with 77 if the command succeeds but something was denied
-    #[arg(long)]
-    strict: bool,
-    /// Never ask; deny what is not granted
-    #[arg(long)]
-    no_prompt: bool,
-    /// Cut the command off from the network
-    #[arg(long)]
-    no_network: bool,
-    /// Pass on this variable though it looks like a credential
-    #[arg(long, value_name = "NAME")]
-    env: Vec<OsString>,
-    /// How to confine the command [default: namespace, or sandbox where that is forbidden]
-    #[arg(long)]
-    launcher: Option<Launcher>,
-    /// Print no summary
-    #[arg(long, short)]
-    quiet: bool,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -50,29 +30,35 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(mut self) -> Result<ExitCode> {
-        self.policy.stage = self.stage;
-        if self.env.iter().any(|name| name.as_encoded_bytes().contains(&b'=')) {
-            bail!(
-                "--env takes only a name; set the value first, as in: NAME=value fusejail run --env NAME"
-            );
+    pub fn execute(self) -> Result<ExitCode> {
+        let invocation = self.policy.resolve(&self.command)?;
+        let options = &invocation.options;
+        if options.network == Network::Guarded {
+            bail!("the guarded network cannot be enforced here; pass --network open or off");
         }
+        let passed: Vec<_> = options.env.iter().map(|name| name.0.clone()).collect();
         let Cleaned { vars, dropped } = match self.policy.audit {
             true => environment::whole(),
-            false => environment::cleaned(&self.env),
+            false => environment::cleaned(&passed),
         };
         let (terminal, its_end) = Terminal::open()?.unzip();
-        let surroundings =
-            Surroundings { variables: vars, terminal: its_end, network: !self.no_network };
-        let starting = launch::start(&surroundings, self.launcher)?;
+        let surroundings = Surroundings {
+            variables: vars,
+            terminal: its_end,
+            network: options.network == Network::Open,
+        };
+        let launcher = options.launcher.map(|chosen| match chosen {
+            options::Launcher::Namespace => Launcher::Namespace,
+            options::Launcher::Sandbox => Launcher::Sandbox,
+        });
+        let starting = launch::start(&surroundings, launcher)?;
         raise_descriptor_limit();
 
-        let asks = !self.no_prompt
+        let asks = !options.no_prompt
             && !is_ci()
             && !self.policy.audit
             && terminal.as_ref().is_some_and(Terminal::can_ask);
-        let jail =
-            Jail::open(&self.policy, RunKind::Run, &self.command, |setup| setup.asks = asks)?;
+        let jail = Jail::open(&invocation, RunKind::Run, |setup| setup.asks = asks)?;
         let (questions, inbox) = questions::channel();
         let ran = jail.filesystem(Some(Arc::new(questions.clone()))).and_then(|filesystem| {
             let launched = starting.finish(&jail, filesystem, &self.command)?;
@@ -84,20 +70,20 @@ impl Args {
         });
         let (launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;
 
-        let fails_strictly = self.strict && status == 0 && jail.session.tally().any_denied;
+        let fails_strictly = options.strict && status == 0 && jail.session.tally().any_denied;
         if fails_strictly {
             jail.note(format!("--strict: the command succeeded but was denied something, so the status is {DENIED}"));
         }
-        if !self.quiet {
+        if !options.quiet {
             say(Summary { jail: &jail, failed: status != 0, dropped: &dropped }.text());
         }
         jail.close(Some(status))?;
-        if self.stage {
+        if options.stage {
             drop(launched);
             // Whoever sent one of these wants the run over, and is not at the keyboard.
             let was_ended = [libc::SIGTERM, libc::SIGHUP].contains(&(i32::from(status) - 128));
-            let may_ask = !self.no_prompt && !was_ended;
-            if !jail.review(may_ask, self.quiet)? && status == 0 {
+            let may_ask = !options.no_prompt && !was_ended;
+            if !jail.review(may_ask, options.quiet)? && status == 0 {
                 return Ok(ExitCode::FAILURE);
             }
         }

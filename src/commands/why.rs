@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::OsStringValueParser;
 use fusejail_policy::Access;
-use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::{
     Backing, Effect, EntryKind, Filter, HostFacts, Intent, Policy, Verdict,
 };
@@ -31,20 +30,23 @@ pub fn either_write(why: clap::Command) -> clap::Command {
         write
             .num_args(0..=1)
             .default_missing_value("")
-            .value_parser(OsStringValueParser::new().map(PathBuf::from))
+            .value_parser(OsStringValueParser::new())
             .help("Ask about changing it; followed by a path other than the one asked about, grant that")
     })
 }
 
 impl Args {
     pub fn execute(mut self) -> Result<ExitCode> {
-        let grants = &mut self.policy.write;
-        let is_bare = grants.extract_if(.., |path| path.as_os_str().is_empty()).count() > 0;
+        let given = &mut self.policy.options.0.0;
+        let is_bare =
+            given.extract_if(.., |(it, path)| it.key() == "write" && path.is_empty()).count() > 0;
         let access = if is_bare || self.path.is_none() { Access::Write } else { Access::Read };
-        let name = self.path.or_else(|| grants.pop()).context("name the path to ask about")?;
+        let last_write = given.iter().rposition(|(option, _)| option.key() == "write");
+        let name = self.path.take().or_else(|| Some(given.remove(last_write?).1.into()));
+        let name = name.context("name the path to ask about")?;
 
-        let dirs = Dirs::from_env()?;
-        let terms = self.policy.terms(&dirs, &[])?;
+        let invocation = self.policy.resolve(&[])?;
+        let (dirs, terms) = (&invocation.dirs, invocation.terms()?);
         let Resolved { path, links } = resolve(&dirs.expand(&name, &terms.cwd))?;
         let policy = compile(terms.setup)?;
         let intent = match (access, path.symlink_metadata()) {

@@ -12,7 +12,7 @@ mod words;
 mod yeoman;
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -41,6 +41,13 @@ impl From<Package> for Identity {
 /// The package that `command` runs when it starts in `cwd`, or else the program's name.
 pub fn identify(command: &[OsString], cwd: &Path, dirs: &Dirs) -> Identity {
     Host { cwd, dirs, var: &|name| env::var_os(name) }.identify(command)
+}
+
+/// The file that a shell in `cwd` would start for `program`, resolved.
+pub fn locate(program: &OsStr, cwd: &Path, dirs: &Dirs) -> Option<PathBuf> {
+    let host = Host { cwd, dirs, var: &|name| env::var_os(name) };
+    let is_bare = !program.as_encoded_bytes().contains(&b'/');
+    Some(host.resolve(if is_bare { host.which(program)? } else { program.into() }))
 }
 
 /// What decides where a command's code is found.

@@ -4,15 +4,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::engine::{Policy, Secrets, Setup};
+use fusejail_policy::engine::{Policy, Setup};
+use fusejail_policy::options::{Program, RunOptions, Sources};
 use fusejail_policy::permissions::{Admission, Permissions, PolicyFile, Saved};
 use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
 
+use super::option_flags::OptionFlags;
 use crate::defaults::{profiles, toolchain};
-use crate::identity::{Identity, identify};
+use crate::identity::{Identity, identify, locate};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]
@@ -20,19 +21,10 @@ pub struct PolicyFlags {
     /// The folder to work in, which need not exist yet [default: the current one]
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
-    /// Also allow reading this folder or file
-    #[arg(long, value_name = "PATH")]
-    read: Vec<PathBuf>,
-    /// Also allow reading and changing this folder or file
-    #[arg(long, value_name = "PATH")]
-    pub write: Vec<PathBuf>,
-    /// Refuse this folder or file, whatever else allows it
-    #[arg(long, value_name = "PATH")]
-    deny: Vec<PathBuf>,
     /// Lift the protection of one secret file, or of one that runs later
     #[arg(long, value_name = "FILE")]
     unprotect: Vec<PathBuf>,
-    /// Take grants and denies from this file
+    /// Take grants, denies and options from this file
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// Whose saved grants apply [default: worked out from the command]
@@ -41,20 +33,23 @@ pub struct PolicyFlags {
     /// Protect nothing; only log what would have been refused
     #[arg(long)]
     pub audit: bool,
-    /// What to do when a file that was there before holds a secret
-    #[arg(long, value_name = "MODE", default_value = "withhold", value_parser = secrets_modes())]
-    secrets: Secrets,
-    /// Set by the commands that take `--stage`.
-    #[arg(skip)]
-    pub stage: bool,
+    #[command(flatten)]
+    pub options: OptionFlags,
 }
 
-fn secrets_modes() -> impl TypedValueParser<Value = Secrets> {
-    PossibleValuesParser::new(["withhold", "redact", "allow"]).map(|mode| match mode.as_str() {
-        "redact" => Secrets::Redact,
-        "allow" => Secrets::Allow,
-        _ => Secrets::Withhold,
-    })
+/// A command line, with the options that it comes to.
+pub struct Invocation<'a> {
+    flags: &'a PolicyFlags,
+    pub command: &'a [OsString],
+    pub dirs: Dirs,
+    pub cwd: PathBuf,
+    pub options: RunOptions,
+    /// What the summary should say about the options.
+    pub notes: Vec<String>,
+    permissions: Permissions,
+    policy_file: Option<(PathBuf, PolicyFile)>,
+    project: Option<Root>,
+    identity: Option<Identity>,
 }
 
 /// All that is known before anything runs.
@@ -72,22 +67,76 @@ pub struct Terms {
 }
 
 impl PolicyFlags {
-    /// The terms for running `command`, which is empty where nothing is run.
-    pub fn terms(&self, dirs: &Dirs, command: &[OsString]) -> Result<Terms> {
+    /// Reads the files that these flags name or imply. `command` is empty where nothing is run.
+    pub fn resolve<'a>(&'a self, command: &'a [OsString]) -> Result<Invocation<'a>> {
+        let dirs = Dirs::from_env()?;
         let cwd =
             std::env::current_dir().context("the current folder is gone; change to another")?;
+        let permissions = Permissions::load(&dirs)?;
+        let policy_path = self.policy.as_ref().map(|name| dirs.expand(name, &cwd));
+        let file = policy_path.as_ref().map(|path| PolicyFile::load(path, &dirs)).transpose()?;
+        let project = self.project(&dirs, &cwd)?;
+        let identity = (!command.is_empty()).then(|| identify(command, &cwd, &dirs));
+
+        let package = self.package.as_ref().or(identity.as_ref().map(|it| &it.package));
+        let mut code = Vec::from_iter(command.first().and_then(|it| locate(it, &cwd, &dirs)));
+        code.extend(identity.iter().filter_map(|identity| identity.dir.clone()));
+        let mut grants = permissions.rules_for(package).grants;
+        grants.extend(file.iter().flat_map(|file| file.rules_for(package).grants));
+        let roots = project.iter().chain(&grants).filter(|root| root.access == Access::Write);
+        let writable: Vec<_> = roots.map(|root| root.path.clone()).collect();
+        let sources = Sources {
+            dirs: &dirs,
+            flags: &self.options.0.anchored(&dirs, &cwd),
+            policy_file: file.as_ref().map(PolicyFile::options),
+            program: package.map(|package| Program { package, code: &code, writable: &writable }),
+        };
+        let (options, note) = sources.resolve()?;
+        Ok(Invocation {
+            flags: self,
+            command,
+            dirs,
+            cwd,
+            options,
+            notes: Vec::from_iter(note),
+            permissions,
+            policy_file: policy_path.zip(file),
+            project,
+            identity,
+        })
+    }
+
+    /// `None` if no project is named, and the current folder is too much to take for one.
+    fn project(&self, dirs: &Dirs, cwd: &Path) -> Result<Option<Root>> {
+        let Some(name) = &self.project else {
+            let here = Root { path: cwd.to_owned(), links: Vec::new(), access: Access::Write };
+            return Ok(Some(here).filter(|_| !dirs.home().starts_with(cwd)));
+        };
+        let project = Root::named(&dirs.expand(name, cwd), Access::Write)?;
+        if let Some(file) =
+            project.path.ancestors().find(|path| path.exists()).filter(|p| !p.is_dir())
+        {
+            bail!(
+                "the project must be a folder, and {} is not; grant a file with --write",
+                dirs.show(file)
+            );
+        }
+        Ok(Some(project))
+    }
+}
+
+impl Invocation<'_> {
+    pub fn terms(&self) -> Result<Terms> {
+        let Self { flags, command, dirs, options, permissions, .. } = self;
+        let (cwd, project) = (self.cwd.clone(), self.project.clone());
         let roots = |names: &[PathBuf], access| -> Result<Vec<Root>> {
             names.iter().map(|name| Ok(Root::named(&dirs.expand(name, &cwd), access)?)).collect()
         };
-        let project = self.project(dirs, &cwd)?;
-        let found = (!command.is_empty()).then(|| identify(command, &cwd, dirs));
-        let (found, package_dir) = found.map(|Identity { package, dir }| (package, dir)).unzip();
+        let (found, package_dir) = self.identity.clone().map(|it| (it.package, it.dir)).unzip();
         let package_dir = package_dir.flatten();
-        let package = self.package.clone().or(found.clone());
+        let package = flags.package.clone().or(found.clone());
 
-        let permissions = Permissions::load(dirs)?;
-        let policy_path = self.policy.as_ref().map(|name| dirs.expand(name, &cwd));
-        let file = policy_path.as_ref().map(|path| PolicyFile::load(path, dirs)).transpose()?;
+        let (policy_path, file) = self.policy_file.clone().unzip();
         let is_blocked = |package: &&Package| {
             let in_file = file.as_ref().and_then(|file| file.admission(package));
             [permissions.admission(package), in_file].contains(&Some(Admission::Blocked))
@@ -109,14 +158,14 @@ impl PolicyFlags {
                 "{file} grants {path}, which does not exist; create it first, or grant the folder that will hold it"
             );
         }
-        setup.session.grants.extend(roots(&self.read, Access::Read)?);
-        setup.session.grants.extend(roots(&self.write, Access::Write)?);
-        for deny in roots(&self.deny, Access::Read)? {
+        setup.session.grants.extend(roots(&options.read, Access::Read)?);
+        setup.session.grants.extend(roots(&options.write, Access::Write)?);
+        for deny in roots(&options.deny, Access::Read)? {
             refuse_pattern(&deny.path, dirs)?;
             setup.session.denies.push(deny);
         }
         setup.unprotected =
-            roots(&self.unprotect, Access::Read)?.into_iter().map(|r| r.path).collect();
+            roots(&flags.unprotect, Access::Read)?.into_iter().map(|r| r.path).collect();
         setup.own.extend(policy_path);
         setup.own.extend(crate::launch::sandbox::places());
         // Nothing in this folder is trusted to lead to a toolchain or to settings.
@@ -127,26 +176,8 @@ impl PolicyFlags {
         setup.private = Some(profiles::private_folders(dirs));
         setup.passages.push(cwd.clone());
         setup.project = project;
-        (setup.system, setup.audit_only, setup.secrets) = (true, self.audit, self.secrets);
+        (setup.system, setup.audit_only, setup.secrets) = (true, flags.audit, options.secrets);
         Ok(Terms { setup, cwd, package, package_dir, blocked, lapsed })
-    }
-
-    /// `None` if no project is named, and the current folder is too much to take for one.
-    fn project(&self, dirs: &Dirs, cwd: &Path) -> Result<Option<Root>> {
-        let Some(name) = &self.project else {
-            let here = Root { path: cwd.to_owned(), links: Vec::new(), access: Access::Write };
-            return Ok(Some(here).filter(|_| !dirs.home().starts_with(cwd)));
-        };
-        let project = Root::named(&dirs.expand(name, cwd), Access::Write)?;
-        if let Some(file) =
-            project.path.ancestors().find(|path| path.exists()).filter(|p| !p.is_dir())
-        {
-            bail!(
-                "the project must be a folder, and {} is not; grant a file with --write",
-                dirs.show(file)
-            );
-        }
-        Ok(Some(project))
     }
 }
 

@@ -35,6 +35,12 @@ impl Document {
         Some(if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })
     }
 
+    /// The file, to be changed.
+    pub fn edit(&mut self) -> &mut DocumentMut {
+        self.changed = true;
+        &mut self.toml
+    }
+
     /// Adds an entry to `list`, at the end of the file.
     pub fn push(&mut self, list: &str, fields: Fields) {
         self.changed = true;

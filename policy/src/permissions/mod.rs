@@ -8,7 +8,7 @@
 mod document;
 mod edit;
 mod policy_file;
-mod store;
+pub(crate) mod store;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -18,11 +18,11 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
+pub(crate) use self::document::Document;
 pub use self::edit::{Edit, Revoked};
 pub use self::policy_file::PolicyFile;
 pub use self::store::Stamp;
-use self::syntax::Source;
-pub(crate) use self::syntax::write_path;
+pub(crate) use self::syntax::{Source, write_path};
 use crate::dirs::Dirs;
 use crate::path::resolve_with;
 use crate::root::{Root, Rules};
@@ -84,7 +84,7 @@ impl Permissions {
         if let Some(new) = edit.finish() {
             // Never save what would stop the next run.
             Source { content: new.as_bytes(), ..source }.parse()?;
-            lock.replace(new.as_bytes())?;
+            lock.replace(&file, new.as_bytes())?;
         }
         Ok(outcome)
     }
@@ -142,7 +142,7 @@ impl Permissions {
 }
 
 /// Whether `wide` has the name of `narrow`, and either its series or no version.
-fn includes(wide: &Package, narrow: &Package) -> bool {
+pub(crate) fn includes(wide: &Package, narrow: &Package) -> bool {
     wide.name() == narrow.name() && (wide.version().is_none() || wide.series() == narrow.series())
 }
 

@@ -1,4 +1,4 @@
-//! The file that `--policy` names: rules for one run.
+//! The file that `--policy` names: rules and options for one run.
 
 use std::path::Path;
 
@@ -7,6 +7,7 @@ use rustix::io::Errno;
 use super::syntax::{MAX_MIB, Source};
 use super::{Admission, Permissions, Saved};
 use crate::dirs::Dirs;
+use crate::options::Tables;
 use crate::path::{Resolved, resolve};
 use crate::root::{Root, Rules};
 use crate::{Error, Package, Result, bounded};
@@ -16,6 +17,7 @@ use crate::{Error, Package, Result, bounded};
 pub struct PolicyFile {
     file: Resolved,
     permissions: Permissions,
+    options: Tables,
 }
 
 impl PolicyFile {
@@ -24,14 +26,21 @@ impl PolicyFile {
         let content = bounded::read(path, MAX_MIB)?;
         let content = content.ok_or_else(|| Error::io("read", path, Errno::NOENT))?;
         let base = resolve(&Path::new(".").join(path).with_file_name("."))?.path;
-        let mut lists =
-            Source { file: path, content: &content, dirs, base: Some(&base) }.parse()?;
+        let source = Source { file: path, content: &content, dirs, base: Some(&base) };
+        let mut table = source.table()?;
+        let options = Tables::take(&source, &mut table)?;
+        let mut lists = source.lists(table)?;
         for grant in &mut lists.grants {
             let Root { path, links, .. } = Root::named(&grant.root.path, grant.root.access)?;
             grant.root.path = path;
             grant.root.links.extend(links);
         }
-        Ok(Self { file: resolve(path)?, permissions: Permissions { lists } })
+        Ok(Self { file: resolve(path)?, permissions: Permissions { lists }, options })
+    }
+
+    /// Its `[run]` tables.
+    pub fn options(&self) -> &Tables {
+        &self.options
     }
 
     /// Where the file is, and the links that lead to it.

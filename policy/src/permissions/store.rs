@@ -1,4 +1,4 @@
-//! The permissions file on disk: reading it, noticing changes, and replacing it whole.
+//! A file of settings on disk: reading it, noticing changes, and replacing it whole.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -31,7 +31,7 @@ pub fn read(file: &Path) -> Result<Vec<u8>> {
 pub struct Stamp(Result<([u64; 3], [i64; 4]), io::ErrorKind>);
 
 impl Stamp {
-    pub(super) fn of(file: &Path) -> Self {
+    pub(crate) fn of(file: &Path) -> Self {
         Self(fs::metadata(file).map_err(|error| error.kind()).map(|stat| {
             let times = [stat.mtime(), stat.mtime_nsec(), stat.ctime(), stat.ctime_nsec()];
             ([stat.dev(), stat.ino(), stat.size()], times)
@@ -39,7 +39,7 @@ impl Stamp {
     }
 }
 
-/// The right to change the file. It is held on the folder, since the file itself gets replaced.
+/// The right to change the files. It is held on the folder, since a file itself gets replaced.
 pub struct Lock<'a> {
     dirs: &'a Dirs,
     _folder: File,
@@ -54,8 +54,8 @@ impl<'a> Lock<'a> {
     }
 
     /// Replaces the file, or the one that it is a link to, in one step.
-    pub fn replace(&self, content: &[u8]) -> Result<()> {
-        let target = resolve(&self.dirs.permissions())?.path;
+    pub fn replace(&self, file: &Path, content: &[u8]) -> Result<()> {
+        let target = resolve(file)?.path;
         // A running command may have been granted the target's folder, but never fusejail's own.
         match replace_through(&self.dirs.config().join(DRAFT), &target, content) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {

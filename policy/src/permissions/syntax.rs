@@ -59,6 +59,16 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// The rules as they are written: no link is followed.
     pub fn parse(&self) -> Result<Lists> {
+        let table = self.table()?;
+        if let Some((run, _)) = table.get_key_value("run") {
+            let cause = "options of a run go in options.toml, beside this file";
+            return Err(self.error(run.span().start, cause));
+        }
+        self.lists(table)
+    }
+
+    /// The file's top table, once its size and version have been checked.
+    pub fn table(&self) -> Result<DeTable<'a>> {
         if self.content.len() as u64 > MAX_MIB << 20 {
             return Err(self.error(0, format!("the file would pass the limit of {MAX_MIB} MiB")));
         }
@@ -68,9 +78,14 @@ impl<'a> Source<'a> {
             self.error(at, format!("{}{}", error.message(), lookalike_hint(text, at)))
         })?;
         self.check_version(table.get_ref())?;
-        let file = File::deserialize(Deserializer::from(table)).map_err(|error| {
-            self.error(error.span().map_or(0, |span| span.start), error.message())
-        })?;
+        Ok(table.into_inner())
+    }
+
+    pub fn lists(&self, table: DeTable) -> Result<Lists> {
+        let file =
+            File::deserialize(Deserializer::from(Spanned::new(0..0, table))).map_err(|error| {
+                self.error(error.span().map_or(0, |span| span.start), error.message())
+            })?;
 
         let rules =
             |list: &[RuleTable]| list.iter().map(|rule| self.rule(rule)).collect::<Result<_>>();
@@ -135,7 +150,7 @@ impl<'a> Source<'a> {
     }
 
     /// Refuses what would quietly name another path than was meant: such a deny protects nothing.
-    fn path(&self, text: &Spanned<String>) -> Result<PathBuf> {
+    pub fn path(&self, text: &Spanned<String>) -> Result<PathBuf> {
         let (at, text) = (text.span().start, text.get_ref());
         let written = PathBuf::from(decode(text));
         let anchored = written.is_absolute() || written.starts_with("~");

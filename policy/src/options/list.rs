@@ -1,0 +1,67 @@
+//! Every option of a run. The comment above each is its line in `--help`.
+
+use std::path::PathBuf;
+
+use super::Effect::{Narrows, Opens, Ranked};
+use super::value::{VariableName, choices};
+use super::{Commands, Spec, Value, options};
+use crate::Secrets;
+
+options! {
+    "Files" {
+        /// Also allow reading this folder or file
+        read: Vec<PathBuf> = ("PATH", Why, Opens);
+        /// Also allow reading and changing this folder or file
+        write: Vec<PathBuf> = ("PATH", Why, Opens);
+        /// Refuse this folder or file, whatever else allows it
+        deny: Vec<PathBuf> = ("PATH", Why, Narrows);
+    }
+    "Secrets" {
+        /// What to do when a file that was there before holds a secret [default: withhold]
+        secrets: Secrets = ("MODE", Why, Ranked("withhold"));
+        /// Pass on this variable though it looks like a credential
+        env: Vec<VariableName> = ("NAME", Run, Opens);
+    }
+    "Network" {
+        /// What the command can reach [default: open]
+        network: Network = ("MODE", Run, Ranked("open"));
+        /// Cut the command off from the network, as `--network off` does
+        no_network: bool = ("", Run, Narrows);
+    }
+    "Changes" {
+        /// Keep the changes aside, to review and then apply or discard
+        stage: bool = ("", Mount, Narrows);
+    }
+    "Running" {
+        /// Exit with 77 if the command succeeds but something was denied
+        strict: bool = ("", Run, Narrows);
+        /// Never ask; deny what is not granted
+        no_prompt: bool = ("", Run, Narrows);
+        /// How to confine the command [default: namespace, or sandbox where that is forbidden]
+        launcher: Option<Launcher> = ("LAUNCHER", Run, Ranked("namespace"));
+        /// Print no summary
+        quiet: bool = ("", Run, Opens);
+        /// Ignore the options in options.toml
+        no_saved_options: bool = ("", Why, Opens);
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Network {
+    #[default]
+    Open,
+    Guarded,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launcher {
+    /// The view is the command's root folder. It needs Linux's user namespaces.
+    Namespace,
+    /// The view is mounted in a private folder, and the kernel refuses the real paths.
+    Sandbox,
+}
+
+choices!(Secrets: "allow" => Self::Allow, "redact" => Self::Redact, "withhold" => Self::Withhold);
+choices!(Network: "open" => Self::Open, "guarded" => Self::Guarded, "off" => Self::Off);
+choices!(Launcher: "sandbox" => Self::Sandbox, "namespace" => Self::Namespace);

@@ -1,0 +1,98 @@
+//! The types that an option can have.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+/// How many values a flag takes, and so what its key holds in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    /// None; `true` or `false`.
+    Switch,
+    /// One; a string.
+    One,
+    /// One each time that it is given; a list of strings.
+    Many,
+}
+
+pub trait Value: Sized {
+    const ARITY: Arity = Arity::One;
+    const CHOICES: &[&str] = &[];
+    const IS_PATH: bool = false;
+
+    /// An error gives the cause and the fix. The caller says which option it is about.
+    fn parse(text: &OsStr) -> Result<Self, String>;
+
+    /// Takes in a setting of higher precedence.
+    fn take_in(&mut self, new: Self) {
+        *self = new;
+    }
+}
+
+impl Value for bool {
+    const ARITY: Arity = Arity::Switch;
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        Ok(text == "true")
+    }
+}
+
+impl Value for PathBuf {
+    const IS_PATH: bool = true;
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        if text.is_empty() { Err("the path is empty".into()) } else { Ok(text.into()) }
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    const CHOICES: &[&str] = T::CHOICES;
+    const IS_PATH: bool = T::IS_PATH;
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        T::parse(text).map(Some)
+    }
+}
+
+impl<T: Value> Value for Vec<T> {
+    const ARITY: Arity = Arity::Many;
+    const IS_PATH: bool = T::IS_PATH;
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        T::parse(text).map(|value| vec![value])
+    }
+
+    fn take_in(&mut self, new: Self) {
+        self.extend(new);
+    }
+}
+
+/// The name of an environment variable.
+#[derive(Clone, Debug)]
+pub struct VariableName(pub OsString);
+
+impl Value for VariableName {
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        if text.as_encoded_bytes().contains(&b'=') {
+            let fix = "set the value first, as in: NAME=value fusejail run --env NAME";
+            return Err(format!("it takes only a name; {fix}"));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+/// Makes a type a [`Value`] with these names, of which the one that protects least comes first.
+macro_rules! choices {
+    ($type:ty: $($name:literal => $value:expr),+ $(,)?) => {
+        impl Value for $type {
+            const CHOICES: &[&str] = &[$($name),+];
+
+            fn parse(text: &std::ffi::OsStr) -> Result<Self, String> {
+                match text.to_str() {
+                    $(Some($name) => Ok($value),)+
+                    _ => Err(format!("it must be one of: {}", Self::CHOICES.join(", "))),
+                }
+            }
+        }
+    };
+}
+pub(super) use choices;

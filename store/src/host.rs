@@ -9,7 +9,7 @@ use fusejail_policy::disk::{Attributes, New, Stat, Tree};
 use fusejail_policy::engine::Permit;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 
-use super::{OpenFile, Stats, Store};
+use super::{At, OpenFile, Stats, Store, Transfer};
 
 /// Each file is at its own path in a [`Tree`], which is why no link can redirect an access.
 pub struct HostStore(pub(super) Tree);
@@ -108,7 +108,11 @@ impl Store for HostStore {
         Ok(rustix::fs::fsync(self.0.open_folder(at.to_open()?)?)?)
     }
 
-    fn plain_tree(&self) -> Option<&Tree> {
-        Some(&self.0)
+    fn bring_in(&self, from: At, to: &Permit, how: Transfer) -> io::Result<()> {
+        how.make(from, (&self.0, to.to_change()?))
+    }
+
+    fn send_out(&self, from: &Permit, to: At, how: Transfer) -> io::Result<()> {
+        how.make((&self.0, from.to_change()?), to)
     }
 }

@@ -4,54 +4,49 @@
 //! gets the path from it by saying what for.
 
 mod host;
+mod open_file;
+mod quota;
 mod scratch;
 pub mod stage;
 mod stores;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fusejail_policy::disk::{Attributes, New, Stat, Tree};
 use fusejail_policy::engine::Permit;
-use parking_lot::RwLock;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
+use rustix::io::Errno;
 
 pub use host::HostStore;
+pub use open_file::{OpenFile, read_at};
+pub use quota::{Quota, Shortage};
 pub use scratch::ScratchStore;
 pub use stores::Stores;
 
-/// An open regular file. A store that later copies the file can point this at the copy.
-#[derive(Debug)]
-pub struct OpenFile(RwLock<Arc<File>>);
+/// A path in a tree.
+pub type At<'a> = (&'a Tree, &'a Path);
 
-impl OpenFile {
-    pub fn new(file: File) -> Arc<Self> {
-        Arc::new(Self(RwLock::new(Arc::new(file))))
-    }
-
-    pub fn file(&self) -> Arc<File> {
-        Arc::clone(&self.0.read())
-    }
-
-    pub fn redirect(&self, to: File) {
-        *self.0.write() = Arc::new(to);
-    }
+/// How a file gets a name in another store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    Rename(RenameFlags),
+    Link,
 }
 
-/// Reads `size` bytes, or fewer at the end of the file.
-pub fn read_at(file: &File, offset: u64, size: usize) -> io::Result<Vec<u8>> {
-    let mut data = Vec::with_capacity(size);
-    while data.len() < size {
-        let at = offset.saturating_add(data.len() as u64);
-        if rustix::io::pread(file, rustix::buffer::spare_capacity(&mut data), at)? == 0 {
-            break;
+impl Transfer {
+    fn make(self, (old, from): At, (new, to): At) -> io::Result<()> {
+        match self {
+            Self::Rename(flags) => old.rename(from, new, to, flags),
+            Self::Link => old.link(from, new, to),
         }
     }
-    data.truncate(size);
-    Ok(data)
+
+    fn exchanges(self) -> bool {
+        matches!(self, Self::Rename(flags) if flags.contains(RenameFlags::EXCHANGE))
+    }
 }
 
 pub type Stats<'a> = Box<dyn Fn(&Permit) -> io::Result<Stat> + 'a>;
@@ -131,9 +126,13 @@ pub trait Store: Send + Sync {
         on_disk
     }
 
-    /// The tree in which this store keeps each file at its own path, if there is one. A rename or
-    /// a link between two such stores can be left to the kernel.
-    fn plain_tree(&self) -> Option<&Tree> {
-        None
+    /// Has the kernel move or link a private file to this store. `EXDEV` says that it cannot.
+    fn bring_in(&self, _from: At, _to: &Permit, _how: Transfer) -> io::Result<()> {
+        Err(Errno::XDEV.into())
+    }
+
+    /// The same, from this store to private space.
+    fn send_out(&self, _from: &Permit, _to: At, _how: Transfer) -> io::Result<()> {
+        Err(Errno::XDEV.into())
     }
 }

@@ -10,7 +10,8 @@ use fusejail_policy::engine::{Backing, Lower, Permit};
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 use rustix::io::Errno;
 
-use super::{HostStore, OpenFile, Store};
+use crate::quota::ENTRY;
+use crate::{At, HostStore, OpenFile, Quota, Store};
 
 const FOLDER_MODE: u32 = 0o755;
 
@@ -21,6 +22,8 @@ const FOLDER_MODE: u32 = 0o755;
 pub struct ScratchStore {
     own: HostStore,
     host: Arc<dyn Store>,
+    folder: PathBuf,
+    quota: Arc<Quota>,
 }
 
 fn lower(at: &Permit) -> Lower {
@@ -29,7 +32,23 @@ fn lower(at: &Permit) -> Lower {
 
 impl ScratchStore {
     pub fn new(folder: &Path, host: Arc<dyn Store>) -> io::Result<Self> {
-        Ok(Self { own: HostStore(Tree::at(folder)?), host })
+        let own = HostStore(Tree::at(folder)?);
+        Ok(Self { own, host, folder: folder.to_owned(), quota: Quota::new(None) })
+    }
+
+    /// Counts what is added here against `quota`.
+    pub fn within(self, quota: Arc<Quota>) -> Self {
+        quota.cover(&self.folder);
+        Self { quota, ..self }
+    }
+
+    /// Where the file of a permit is, or would be, once it is private.
+    pub(crate) fn place<'a>(&'a self, at: &'a Permit) -> io::Result<At<'a>> {
+        Ok((&self.own.0, at.to_change()?))
+    }
+
+    pub(crate) fn quota(&self) -> &Quota {
+        &self.quota
     }
 
     /// What the host shows at this path.
@@ -77,6 +96,7 @@ impl ScratchStore {
             Some(stat) if stat.is_folder() => self.own.0.make_folders(at.to_change()?, FOLDER_MODE),
             Some(stat) if stat.is_file() => {
                 let (original, _) = self.host.open(at, OFlags::RDONLY)?;
+                self.quota.charge(stat.size)?;
                 self.replace(at, &mut &*original.file(), stat.mode & 0o777).map(drop)
             }
             Some(_) => Err(Errno::ACCESS.into()),
@@ -110,18 +130,24 @@ impl Store for ScratchStore {
             return self.holder(at)?.open(at, flags);
         }
         self.copy_up(at)?;
-        self.own.open(at, flags)
+        let (file, stat) = self.own.0.open(at.to_change()?, flags - OFlags::TRUNC)?;
+        Ok((self.quota.open(file), stat))
     }
 
     fn create(&self, at: &Permit, flags: OFlags, mode: u32) -> io::Result<(Arc<OpenFile>, Stat)> {
-        self.with_room(at, || self.own.create(at, flags, mode))
+        self.quota.charge(ENTRY)?;
+        let (file, stat) =
+            self.with_room(at, || self.own.0.create(at.to_change()?, flags, mode))?;
+        Ok((self.quota.open(file), stat))
     }
 
     fn make(&self, at: &Permit, new: New) -> io::Result<Stat> {
+        self.quota.charge(ENTRY)?;
         self.with_room(at, || self.own.make(at, new))
     }
 
     fn replace(&self, at: &Permit, content: &mut dyn Read, mode: u32) -> io::Result<Stat> {
+        self.quota.charge(ENTRY)?;
         self.make_room(at)?;
         self.own.replace(at, content, mode)
     }
@@ -179,9 +205,5 @@ impl Store for ScratchStore {
 
     fn sync_folder(&self, _: &Permit) -> io::Result<()> {
         Ok(())
-    }
-
-    fn plain_tree(&self) -> Option<&Tree> {
-        self.own.plain_tree()
     }
 }

@@ -1,15 +1,19 @@
 //! Which store a permit leads to, and moving files from one to the other.
 
+use std::ffi::OsStr;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use fusejail_policy::disk::{Attributes, New, Stat, Tree, found};
+use foldhash::HashMap;
+use fusejail_policy::disk::{Attributes, FileId, New, Stat, found};
 use fusejail_policy::engine::{Move, Permit};
-use rustix::fs::{FileType, OFlags, RenameFlags};
+use rustix::fs::{FileType, OFlags, RenameFlags, XattrFlags};
 use rustix::io::Errno;
 
-use crate::{ScratchStore, Store};
+use crate::stage::copy;
+use crate::{ScratchStore, Store, Transfer};
 
 pub struct Stores {
     pub host: Arc<dyn Store>,
@@ -21,15 +25,15 @@ impl Stores {
         if at.is_private() { &self.scratch } else { &*self.host }
     }
 
-    /// The trees of the two ends, if the kernel can be asked to move or link between them.
-    fn plain_trees(&self, allowed: &Move) -> io::Result<(&Tree, &Tree)> {
-        if allowed.from.is_private() {
-            self.scratch.check_removable(&allowed.from)?;
-        } else {
-            self.scratch.make_room(&allowed.to)?;
+    /// Leaves a rename or a link between private space and the host to the kernel.
+    fn transfer(&self, Move { from, to, .. }: &Move, how: Transfer) -> io::Result<()> {
+        if from.is_private() {
+            self.scratch.check_removable(from)?;
+            return self.host.bring_in(self.scratch.place(from)?, to, how);
         }
-        let trees = self.of(&allowed.from).plain_tree().zip(self.of(&allowed.to).plain_tree());
-        Ok(trees.ok_or(Errno::XDEV)?)
+        self.scratch.quota().charge(self.host.stat(from)?.blocks * 512)?;
+        self.scratch.make_room(to)?;
+        self.host.send_out(from, self.scratch.place(to)?, how)
     }
 
     pub fn link(&self, allowed: &Move) -> io::Result<()> {
@@ -37,8 +41,7 @@ impl Stores {
         if from.is_private() == to.is_private() {
             return self.of(from).link(from, to);
         }
-        let (old, new) = self.plain_trees(allowed)?;
-        old.link(from.to_change()?, new, to.to_change()?)
+        self.transfer(allowed, Transfer::Link)
     }
 
     /// Renames, by copying if need be: programs see one filesystem, and do not expect `EXDEV`.
@@ -53,10 +56,7 @@ impl Stores {
         if from.is_private() == to.is_private() {
             return self.of(from).rename(from, to, flags);
         }
-        let direct = self
-            .plain_trees(allowed)
-            .and_then(|(old, new)| old.rename(from.to_change()?, new, to.to_change()?, flags));
-        match direct {
+        match self.transfer(allowed, Transfer::Rename(flags)) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
             done => return done,
         }
@@ -75,10 +75,20 @@ impl Stores {
         let (source, target) = (self.of(&allowed.from), self.of(&allowed.to));
         let mut done: Vec<(PathBuf, PathBuf, Stat)> = Vec::new();
         let mut ahead = vec![(allowed.from.path().to_owned(), allowed.to.path().to_owned())];
+        let mut first_names: HashMap<FileId, (PathBuf, PathBuf)> = HashMap::default();
         while let Some((old, new)) = ahead.pop() {
             let (from, to) = allowed.inside(&old, &new)?;
             let stat = source.stat(&from)?;
-            copied(&stat, &copy_entry((source, &from), (target, &to), &stat)?);
+            let copy = match first_names.get(&stat.id) {
+                Some((old, new)) => {
+                    target.link(&allowed.inside(old, new)?.1, &to).and_then(|()| target.stat(&to))
+                }
+                None => copy_entry((source, &from), (target, &to), &stat),
+            };
+            copied(&stat, &copy?);
+            if stat.links > 1 && !stat.is_folder() {
+                first_names.entry(stat.id).or_insert((old.clone(), new.clone()));
+            }
             if stat.is_folder() {
                 ahead.extend(
                     source.names(&from)?.iter().map(|name| (old.join(name), new.join(name))),
@@ -91,7 +101,8 @@ impl Stores {
         }
         for (old, new, stat) in done.iter().rev() {
             let (from, to) = allowed.inside(old, new)?;
-            let mode = stat.is_folder().then_some(stat.mode);
+            let mode = (!stat.is_link())
+                .then_some(stat.mode & if stat.is_folder() { 0o7777 } else { 0o777 });
             target.set_attributes(&to, &Attributes { mode, ..Attributes::times(stat) })?;
             source.remove(&from, stat.is_folder())?;
         }
@@ -99,26 +110,49 @@ impl Stores {
     }
 }
 
+/// Copies one entry with its holes and extended attributes. Its owner can use it until it gets its mode.
 fn copy_entry(
     (source, from): (&dyn Store, &Permit),
     (target, to): (&dyn Store, &Permit),
     stat: &Stat,
 ) -> io::Result<Stat> {
-    if stat.is_file() {
-        let (original, _) = source.open(from, OFlags::RDONLY)?;
-        return target.replace(to, &mut &*original.file(), stat.mode & 0o777);
+    let made = match stat.kind {
+        FileType::RegularFile => copy_file((source, from), (target, to), stat)?,
+        kind => {
+            found(target.remove(to, stat.is_folder()))?;
+            let link = stat.is_link().then(|| source.read_link(from)).transpose()?;
+            let new = match (kind, &link) {
+                (_, Some(target)) => New::Link { target },
+                (FileType::Directory, _) => New::Folder { mode: stat.mode | 0o700 },
+                (FileType::Fifo | FileType::Socket, _) => {
+                    New::Special { kind, mode: 0o600, device: 0 }
+                }
+                _ => return Err(Errno::XDEV.into()),
+            };
+            target.make(to, new)?
+        }
+    };
+    let names = source.xattr_names(from).unwrap_or_default();
+    for name in names.split(|byte| *byte == 0).filter(|name| name.starts_with(b"user.")) {
+        let name = OsStr::from_bytes(name);
+        let set = |value: Vec<u8>| target.set_xattr(to, name, Some((&value, XattrFlags::empty())));
+        copy::optional(source.xattr(from, name).and_then(set))?;
     }
-    found(target.remove(to, stat.is_folder()))?;
-    let link = stat.is_link().then(|| source.read_link(from)).transpose()?;
-    target.make(
-        to,
-        match stat.kind {
-            FileType::Directory => New::Folder { mode: stat.mode | 0o700 },
-            FileType::Symlink => New::Link { target: link.as_deref().unwrap_or(Path::new("")) },
-            FileType::Fifo | FileType::Socket => {
-                New::Special { kind: stat.kind, mode: stat.mode & 0o777, device: 0 }
-            }
-            _ => return Err(Errno::XDEV.into()),
-        },
-    )
+    Ok(made)
+}
+
+fn copy_file(
+    (source, from): (&dyn Store, &Permit),
+    (target, to): (&dyn Store, &Permit),
+    stat: &Stat,
+) -> io::Result<Stat> {
+    let original = source.open(from, OFlags::RDONLY)?.0.file();
+    let mode = stat.mode & 0o777 | 0o600;
+    // What is in the way must be replaced in one step.
+    if found(target.stat(to))?.is_some() {
+        return target.replace(to, &mut &*original, mode);
+    }
+    let (file, _) = target.create(to, OFlags::WRONLY, mode)?;
+    let filled = file.change(stat.blocks * 512, |file| copy::content(&original, file));
+    filled.inspect_err(|_| drop(target.remove(to, false))).and_then(|()| target.stat(to))
 }

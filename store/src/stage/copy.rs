@@ -5,18 +5,17 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
-use fusejail_policy::disk::{Attributes, New, Stat, Tree};
+use fusejail_policy::disk::{Attributes, New, Stat};
 use fusejail_policy::text::{decode, encode};
 use rustix::fs::{FileType, OFlags, SeekFrom, XattrFlags};
 use rustix::io::Errno;
 
+use crate::At;
+use crate::open_file::is_full;
+
 /// Extended attributes by their encoded names.
 pub type Xattrs = BTreeMap<String, Vec<u8>>;
-
-/// A path in a tree.
-pub type At<'a> = (&'a Tree, &'a Path);
 
 /// Fills an empty file: by a reflink where the disk has them, and otherwise keeping the holes.
 pub fn content(mut from: &File, mut to: &File) -> io::Result<()> {
@@ -26,6 +25,7 @@ pub fn content(mut from: &File, mut to: &File) -> io::Result<()> {
     }
     let stat = Stat::of(from)?;
     if stat.blocks * 512 >= stat.size {
+        from.rewind().and(to.rewind())?;
         return io::copy(&mut from, &mut to).map(drop);
     }
     let mut end = 0;
@@ -79,11 +79,7 @@ pub fn attributes(from: At, stat: &Stat, (tree, path): At) -> io::Result<()> {
 
 /// Passes over what the user may not do or the disk cannot, but not over a full disk.
 pub fn optional(result: io::Result<()>) -> io::Result<()> {
-    use io::ErrorKind::{QuotaExceeded, StorageFull};
-    result.or_else(|error| match error.kind() {
-        StorageFull | QuotaExceeded => Err(error),
-        _ => Ok(()),
-    })
+    result.or_else(|error| if is_full(&error) { Err(error) } else { Ok(()) })
 }
 
 /// Those that can be read.

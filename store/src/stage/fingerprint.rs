@@ -38,6 +38,31 @@ impl From<Moment> for SystemTime {
     }
 }
 
+/// The first half of a BLAKE3 hash, stored as hex digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Digest(pub [u8; 16]);
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(std::array::from_fn(|at| hash.as_bytes()[at]))
+    }
+}
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        format!("{:032x}", u128::from_be_bytes(digest.0))
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        u128::from_str_radix(&text, 16).map(|number| Self(number.to_be_bytes()))
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "EntryKind", rename_all = "lowercase")]
 pub enum StoredKind {
@@ -59,12 +84,12 @@ pub struct Fingerprint {
     /// Counts only where there is no digest to go by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modified: Option<Moment>,
-    /// BLAKE3 of the content, or of a link's target.
+    /// Of the content, or of a link's target.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub digest: Option<String>,
+    pub digest: Option<Digest>,
     /// For git's index, a digest of what it says. If that is the same, so is the content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub meaning: Option<String>,
+    pub meaning: Option<Box<Digest>>,
 }
 
 impl Fingerprint {
@@ -73,27 +98,33 @@ impl Fingerprint {
         Self { kind, mode: None, size: None, modified: None, digest: None, meaning: None }
     }
 
+    /// Matches nothing.
+    pub fn none(kind: EntryKind) -> Self {
+        Self { size: Some(u64::MAX), ..Self::any(kind) }
+    }
+
     /// Of what is at `path`, and has the name `known_as` in the project.
     pub fn take(tree: &Tree, path: &Path, stat: &Stat, known_as: &Path) -> Self {
+        let unread = Self::unread(tree, path, stat, known_as);
+        match is_worth_reading(stat, known_as) {
+            true => Self { digest: digest(tree, path, stat).ok(), ..unread },
+            false => unread,
+        }
+    }
+
+    /// The same, but an ordinary file is known by its size and time alone.
+    pub fn unread(tree: &Tree, path: &Path, stat: &Stat, known_as: &Path) -> Self {
         let any = Self::any(stat.kind.into());
         match any.kind {
             EntryKind::Folder | EntryKind::Special => any,
             EntryKind::Link => Self { digest: digest(tree, path, stat).ok(), ..any },
-            EntryKind::File => {
-                let is_worth_it = stat.size <= LARGEST_DIGESTED
-                    && !known_as.iter().any(|name| name == "node_modules");
-                Self {
-                    mode: Some(stat.mode),
-                    size: Some(stat.size),
-                    modified: Some(stat.modified.into()),
-                    digest: is_worth_it.then(|| digest(tree, path, stat).ok()).flatten(),
-                    meaning: known_as
-                        .ends_with(".git/index")
-                        .then(|| meaning(tree, path))
-                        .flatten(),
-                    ..any
-                }
-            }
+            EntryKind::File => Self {
+                mode: Some(stat.mode),
+                size: Some(stat.size),
+                modified: Some(stat.modified.into()),
+                meaning: known_as.ends_with(".git/index").then(|| meaning(tree, path)).flatten(),
+                ..any
+            },
         }
     }
 
@@ -115,18 +146,24 @@ impl Fingerprint {
     }
 }
 
-fn digest(tree: &Tree, path: &Path, stat: &Stat) -> io::Result<String> {
+pub fn is_worth_reading(stat: &Stat, known_as: &Path) -> bool {
+    stat.is_file()
+        && stat.size <= LARGEST_DIGESTED
+        && !known_as.iter().any(|name| name == "node_modules")
+}
+
+pub fn digest(tree: &Tree, path: &Path, stat: &Stat) -> io::Result<Digest> {
     let mut hasher = blake3::Hasher::new();
     if stat.is_link() {
         hasher.update(tree.read_link(path)?.as_os_str().as_bytes());
     } else {
         hasher.update_reader(tree.open(path, OFlags::RDONLY)?.0)?;
     }
-    Ok(hasher.finalize().to_hex()[..32].to_owned())
+    Ok(hasher.finalize().into())
 }
 
-fn meaning(tree: &Tree, path: &Path) -> Option<String> {
+fn meaning(tree: &Tree, path: &Path) -> Option<Box<Digest>> {
     let (file, stat) = tree.open(path, OFlags::RDONLY).ok()?;
     let index = read_at(&file, 0, stat.size.min(LARGEST_DIGESTED) as usize).ok()?;
-    Some(git_index::meaning(&index)?.to_hex()[..32].to_owned())
+    Some(Box::new(git_index::meaning(&index)?.into()))
 }

@@ -8,7 +8,7 @@
 
 mod apply;
 mod change;
-mod copy;
+pub(crate) mod copy;
 mod fingerprint;
 mod folder;
 mod git_index;

@@ -10,6 +10,7 @@ use rustix::io::Errno;
 
 use super::state::{Overlay, Place, Source, Touched};
 use crate::OpenFile;
+use crate::quota::ENTRY;
 use crate::stage::copy;
 use crate::stage::fingerprint::Fingerprint;
 use crate::stage::journal::{Origin, Record, Traits, copy_of};
@@ -24,9 +25,12 @@ impl Overlay {
         }
         let stat = self.host.stat(path)?;
         let is_shared = stat.links > 1 && !stat.is_folder();
+        // What the run writes may rest on what it read, so a change since then is a conflict.
+        let read = self.first_reads.get_mut().remove(path);
+        let outdated = read.filter(|read| !read.has_content_of(&self.host, path, &stat));
         self.journal.append(&Record::Touched(Origin {
             path: path.to_owned(),
-            was: Fingerprint::take(&self.host, path, &stat, path),
+            was: outdated.unwrap_or_else(|| Fingerprint::take(&self.host, path, &stat, path)),
             traits: Traits::of(&stat),
             shared: is_shared.then_some((stat.id.device, stat.id.inode)),
         }))?;
@@ -53,6 +57,7 @@ impl Overlay {
         {
             return Err(error);
         }
+        self.quota.charge(ENTRY + if with_content { stat.blocks * 512 } else { 0 })?;
         let made = self.make_copy(path, &stat, &copy, with_content).and_then(|made| {
             let records = [Record::Written(origin), Record::Copied(origin, made)];
             records[usize::from(with_content)..].iter().try_for_each(|r| self.journal.append(r))?;
@@ -78,14 +83,18 @@ impl Overlay {
         Ok(Traits::of(&self.files.stat(copy)?))
     }
 
-    pub fn add_reader(&self, id: FileId, file: &Arc<OpenFile>) {
+    pub fn add_reader(&self, path: &Path, stat: &Stat, file: &Arc<OpenFile>) {
+        if !self.first_reads.lock().contains_key(path) {
+            let read = Fingerprint::unread(&self.host, path, stat, path);
+            self.first_reads.lock().entry(path.to_owned()).or_insert(read);
+        }
         let mut readers = self.readers.lock();
         if readers.len() == readers.capacity() {
             readers.retain(|(_, reader)| reader.strong_count() > 0);
             let room = readers.len().max(32);
             readers.reserve(room);
         }
-        readers.push((id, Arc::downgrade(file)));
+        readers.push((stat.id, Arc::downgrade(file)));
     }
 
     fn redirect_readers(&mut self, id: FileId, copy: &Path) -> io::Result<()> {

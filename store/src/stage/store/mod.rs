@@ -18,7 +18,8 @@ use parking_lot::RwLock;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 
 use super::journal::{FILES, Journal, Record, VERSION};
-use crate::{OpenFile, Store};
+use crate::quota::ENTRY;
+use crate::{At, OpenFile, Quota, Store, Transfer};
 use state::{Overlay, Place, Source};
 
 /// Shows the host with the run's changes, and keeps those in a folder of its own.
@@ -45,7 +46,17 @@ impl StagedStore {
             copies: Default::default(),
             links: Default::default(),
             readers: Default::default(),
+            first_reads: Default::default(),
+            folder: folder.join(FILES),
+            quota: Quota::new(None),
         })))
+    }
+
+    /// Counts what is added here against `quota`.
+    pub fn within(mut self, quota: Arc<Quota>) -> Self {
+        quota.cover(&self.0.get_mut().folder);
+        self.0.get_mut().quota = quota;
+        self
     }
 
     /// Looks at the real file that shows at `path`.
@@ -66,6 +77,7 @@ impl StagedStore {
     ) -> io::Result<T> {
         let path = at.to_change()?;
         let state = self.0.read();
+        state.quota.charge(ENTRY)?;
         if let Place::Own(own) = state.resolve(path)? {
             return make(&state.files, &own);
         }
@@ -110,15 +122,16 @@ impl Store for StagedStore {
     }
 
     fn open(&self, at: &Permit, flags: OFlags) -> io::Result<(Arc<OpenFile>, Stat)> {
+        let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
         let open = |state: &Overlay, source: &Source| {
             let (file, stat) = state.at(source, |tree, at| tree.open(at, flags - OFlags::TRUNC))?;
-            let file = OpenFile::new(file);
-            if let Source::Host(..) = source {
-                state.add_reader(stat.id, &file);
+            let file = if writes { state.quota.open(file) } else { OpenFile::new(file) };
+            if let Source::Host(path, _) = source {
+                state.add_reader(path, &stat, &file);
             }
             Ok((file, state.shown(source, stat)))
         };
-        if !flags.intersects(OFlags::WRONLY | OFlags::RDWR) {
+        if !writes {
             let state = self.0.read();
             return open(&state, &state.source(&state.resolve(at.to_open()?)?)?);
         }
@@ -133,7 +146,7 @@ impl Store for StagedStore {
 
     fn create(&self, at: &Permit, flags: OFlags, mode: u32) -> io::Result<(Arc<OpenFile>, Stat)> {
         let (file, stat) = self.add(at, |files, own| files.create(own, flags, mode))?;
-        Ok((OpenFile::new(file), stat))
+        Ok((self.0.read().quota.open(file), stat))
     }
 
     fn make(&self, at: &Permit, new: New) -> io::Result<Stat> {
@@ -215,6 +228,14 @@ impl Store for StagedStore {
     fn sync_folder(&self, at: &Permit) -> io::Result<()> {
         rustix::fs::fsync(self.look(at.to_open()?, Tree::open_folder)?)?;
         self.sync_records()
+    }
+
+    fn bring_in(&self, from: At, to: &Permit, how: Transfer) -> io::Result<()> {
+        self.0.write().bring_in(from, to.to_change()?, how)
+    }
+
+    fn send_out(&self, from: &Permit, to: At, how: Transfer) -> io::Result<()> {
+        self.0.write().send_out(from.to_change()?, to, how)
     }
 
     fn stat_of_open(&self, on_disk: Stat) -> Stat {

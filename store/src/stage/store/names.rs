@@ -13,7 +13,9 @@ use rustix::io::Errno;
 
 use super::copy_up::is_owner;
 use super::state::{Overlay, Place, Source};
-use crate::stage::journal::{Record, copy_of};
+use crate::stage::journal::{Record, copy_of, pointed_at};
+use crate::stage::walk::walk;
+use crate::{At, Transfer};
 
 const STICKY: u32 = 0o1000;
 
@@ -199,6 +201,46 @@ impl Overlay {
         self.files.rename(&old.slot, &self.files, &new.slot, flags)?;
         self.count_move(&old, &new)?;
         if exchanges { self.count_move(&new, &old) } else { self.forget(&new) }
+    }
+
+    /// Moves or links a private file into `files`, so that it stays the file that it is.
+    pub fn bring_in(&mut self, from: At, to: &Path, how: Transfer) -> io::Result<()> {
+        let Transfer::Rename(flags) = how else {
+            let slot = self.vacancy(to)?;
+            return how.make(from, (&self.files, &slot));
+        };
+        let (moved, end) = (from.0.stat(from.1)?, self.end(to)?);
+        if how.exchanges() || moved.id.device != Stat::of(&self.files_folder)?.id.device {
+            return Err(Errno::XDEV.into());
+        }
+        if end.stat.is_some() && flags.contains(RenameFlags::NOREPLACE) {
+            return Err(Errno::EXIST.into());
+        }
+        self.check_yields(&end, moved.is_folder())?;
+        self.lift(&end)?;
+        if moved.is_folder() && end.of_host().is_some() {
+            self.files.remove(&end.slot, false)?;
+        }
+        how.make(from, (&self.files, &end.slot))?;
+        self.forget(&end)
+    }
+
+    /// Moves or links to private space what is all the run's own. The rest has to be copied.
+    pub fn send_out(&mut self, from: &Path, to: At, how: Transfer) -> io::Result<()> {
+        let (Place::Own(own), false) = (self.resolve(from)?, how.exchanges()) else {
+            return Err(Errno::XDEV.into());
+        };
+        if self.has_pointers {
+            walk(&self.files, &own, |path, stat| {
+                let target = stat.is_link().then(|| self.files.read_link(path)).transpose()?;
+                let origin = target.and_then(|target| pointed_at(&self.pointer, &target));
+                origin.map_or(Ok(()), |_| Err(Errno::XDEV.into()))
+            })?;
+        }
+        if how != Transfer::Link {
+            self.end(from)?;
+        }
+        how.make((&self.files, &own), to)
     }
 
     fn count_move(&mut self, from: &End, to: &End) -> io::Result<()> {

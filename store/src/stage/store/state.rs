@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
@@ -12,8 +12,9 @@ use fusejail_policy::disk::{FileId, Stat, Tree, found};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use crate::OpenFile;
+use crate::stage::fingerprint::Fingerprint;
 use crate::stage::journal::{Journal, Traits, copy_of, pointed_at};
+use crate::{OpenFile, Quota};
 
 /// A host entry that the run has touched.
 pub struct Touched {
@@ -74,6 +75,11 @@ pub struct Overlay {
     pub links: HashMap<FileId, (i32, SystemTime)>,
     /// The host's files that may be open for reading.
     pub readers: Mutex<Vec<(FileId, Weak<OpenFile>)>>,
+    /// What each of the host's files was like when the run first read it.
+    pub first_reads: Mutex<HashMap<PathBuf, Fingerprint>>,
+    /// Where `files` is.
+    pub folder: PathBuf,
+    pub quota: Arc<Quota>,
 }
 
 impl Overlay {

@@ -5,6 +5,7 @@ mod option_flags;
 mod scratch;
 mod stage;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ pub struct Jail {
     pub dirs: Dirs,
     pub cwd: PathBuf,
     pub project: PathBuf,
+    /// Empty for a mount.
+    pub command: Vec<OsString>,
     pub options: RunOptions,
     /// Whose saved rules apply.
     pub package: Option<Package>,
@@ -44,6 +47,8 @@ pub struct Jail {
     pub is_staged: bool,
     /// What the summary should also say.
     pub notes: Mutex<Vec<String>>,
+    /// How the jail changed what the command produced, for the summary to start with.
+    pub warnings: Mutex<Vec<String>>,
 }
 
 impl Jail {
@@ -87,6 +92,7 @@ impl Jail {
             dirs,
             cwd,
             project,
+            command: command.to_vec(),
             options: invocation.options.clone(),
             package,
             package_dir,
@@ -95,6 +101,7 @@ impl Jail {
             scratch,
             is_staged: invocation.options.stage,
             notes,
+            warnings: Mutex::default(),
         })
     }
 
@@ -126,10 +133,12 @@ impl Jail {
     }
 
     pub fn note(&self, note: String) {
-        let mut notes = self.notes.lock();
-        if !notes.contains(&note) {
-            notes.push(note);
-        }
+        add_once(&self.notes, note);
+    }
+
+    /// `warning` says what is different from an unconfined run, and the one thing to do.
+    pub fn warn(&self, warning: String) {
+        add_once(&self.warnings, warning);
     }
 
     /// Seals the log and throws private space away. Fails if the log is not whole.
@@ -140,5 +149,12 @@ impl Jail {
             bail!("all access was stopped, because the log could not be written: {failure}");
         }
         Ok(sealed?)
+    }
+}
+
+fn add_once(lines: &Mutex<Vec<String>>, line: String) {
+    let mut lines = lines.lock();
+    if !lines.contains(&line) {
+        lines.push(line);
     }
 }

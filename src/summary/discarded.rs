@@ -1,5 +1,6 @@
 //! The summary's lines about what was written to private space.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,32 +10,52 @@ use fusejail_policy::session::Tally;
 
 use super::{Row, Summary};
 
-/// Folders that many tools share, so that only what is in them says whose files these were.
-const SHARED: [&str; 5] = [".cache", ".config", ".local", "share", "state"];
+const ROUTINE: &str = include_str!("routine.txt");
 /// The most entries looked at, however many the command made.
 const EXAMINED: usize = 1000;
 
+/// How a path from the home folder stands to the list of routine ones.
+#[derive(PartialEq, PartialOrd, Eq, Ord)]
+enum Routine {
+    No,
+    /// It may hold one, and other things too.
+    Partly,
+    Yes,
+}
+
+fn routine(path: &Path) -> Routine {
+    let fits = |(pattern, name): (&str, &OsStr)| match (pattern.split_once('*'), name.to_str()) {
+        (Some((start, end)), Some(name)) => name.starts_with(start) && name.ends_with(end),
+        _ => name == pattern,
+    };
+    let listed = ROUTINE.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let alike = listed.filter(|line| line.split('/').zip(path).all(fits));
+    let is_whole = |line: &str| line.split('/').count() <= path.iter().count();
+    let found = alike.map(|line| if is_whole(line) { Routine::Yes } else { Routine::Partly });
+    found.max().unwrap_or(Routine::No)
+}
+
 impl Summary<'_> {
-    pub(super) fn discarded(&self, tally: &Tally) -> Vec<Row> {
-        let mut places = self.private_places();
-        let mut rows = Vec::new();
-        let needed = tally.link_targets.iter().find_map(|(target, link)| {
-            let place = places.iter().position(|place| target.starts_with(place))?;
-            Some((places.remove(place), link))
-        });
-        let row = |path, advice| Row { label: "discarded", op: "write".into(), path, advice };
-        if let Some((place, link)) = needed {
-            rows.push(row(
-                self.show(&place),
-                format!("but {} points into it; {}", self.show(link), self.keep(&place)),
-            ));
-        }
-        if let Some((path, first)) =
-            self.list(places.iter().map(|place| self.show(place)).collect()).zip(places.first())
-        {
-            rows.push(row(path, format!("private to the run; {}", self.keep(first))));
-        }
-        rows
+    /// Says so if the project was left with a link into private space.
+    pub(super) fn dangling_link(&self, tally: &Tally) -> Option<String> {
+        let is_discarded = |target: &Path| {
+            self.jail.scratch.real(target).symlink_metadata().is_ok() && !target.exists()
+        };
+        let (target, link) = tally.link_targets.iter().find(|(target, _)| is_discarded(target))?;
+        let missing = target.ancestors().take_while(|path| !path.exists()).last()?;
+        Some(format!(
+            "{} points into {}, which was discarded; {}",
+            self.show(link),
+            self.show(missing),
+            self.keep(missing)
+        ))
+    }
+
+    pub(super) fn discarded(&self) -> Option<Row> {
+        let places = self.missed_places();
+        let advice = format!("private to the run; {}", self.keep(places.first()?));
+        let path = self.list(places.iter().map(|place| self.show(place)).collect())?;
+        Some(Row { label: "discarded", op: "write".into(), path, advice })
     }
 
     fn keep(&self, place: &Path) -> String {
@@ -47,25 +68,29 @@ impl Summary<'_> {
         self.fix("keep", &remedy).unwrap_or_default()
     }
 
-    /// The topmost things that the command left in private space, those in the home folder first.
-    fn private_places(&self) -> Vec<PathBuf> {
+    /// The topmost things in private space that the user may miss, those in the home folder first:
+    /// what is not routine there, and whatever the command line names.
+    fn missed_places(&self) -> Vec<PathBuf> {
         let (jail, policy) = (self.jail, self.jail.session.policy());
+        let is_named = |path: &Path| {
+            let spellings = [path.to_string_lossy().into_owned(), jail.dirs.show(path)];
+            let mut words = jail.command.iter().map(|word| word.to_string_lossy());
+            words.any(|word| spellings.iter().any(|path| word.contains(path)))
+        };
         let mut places = Vec::new();
-        let mut ahead = vec![PathBuf::from("/")];
-        while let Some(folder) = ahead.pop().filter(|_| places.len() < EXAMINED) {
-            for entry in fs::read_dir(jail.scratch.real(&folder))
-                .into_iter()
-                .flatten()
-                .flatten()
-                .take(EXAMINED)
-            {
+        let (mut ahead, mut examined) = (vec![PathBuf::from("/")], 0);
+        while let Some(folder) = ahead.pop().filter(|_| examined < EXAMINED) {
+            let entries = fs::read_dir(jail.scratch.real(&folder)).into_iter().flatten().flatten();
+            for entry in entries.take(EXAMINED) {
                 let path = folder.join(entry.file_name());
-                let is_shared = || {
-                    policy.leads_to_a_root(&path)
-                        || SHARED.iter().any(|name| entry.file_name() == *name)
-                };
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-                if is_folder && is_shared() { ahead.push(path) } else { places.push(path) }
+                let kind = path.strip_prefix(jail.dirs.home()).map_or(Routine::Yes, routine);
+                if is_folder && (kind == Routine::Partly || policy.leads_to_a_root(&path)) {
+                    examined += 1;
+                    ahead.push(path);
+                } else if kind != Routine::Yes || is_named(&path) {
+                    places.push(path);
+                }
             }
         }
         places.sort_by_key(|place| (!place.starts_with(jail.dirs.home()), place.clone()));

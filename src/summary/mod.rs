@@ -1,4 +1,7 @@
 //! The few lines that end a run: what was written, what was not, and how to allow it.
+//!
+//! Warnings come first, then the headline, rows, notes, and the commands to go on with. What is
+//! routine is left out, or nobody would read the line that matters.
 
 mod discarded;
 mod refusals;
@@ -42,12 +45,23 @@ impl Summary<'_> {
     /// It looks at private space, so it must come before the jail is closed.
     pub fn text(&self) -> String {
         let tally = self.jail.session.tally();
+        let mut warnings = self.jail.warnings.lock().clone();
+        warnings.extend(self.dangling_link(&tally));
+
         let mut rows = self.refusals(&tally);
-        rows.extend(self.discarded(&tally));
+        let has_details = !rows.is_empty();
+        rows.extend(self.discarded());
         // The review of a stage names these itself.
         rows.extend(self.executed(&tally).filter(|_| !self.jail.is_staged));
 
-        let mut text = format!("fusejail: {}\n", self.headline(&tally));
+        let mut notes = self.notes();
+        notes.extend(has_details.then(|| "details: fusejail log".into()));
+
+        let mut text = String::new();
+        for warning in warnings {
+            let _ = writeln!(text, "fusejail: {}", style(warning).for_stderr().yellow());
+        }
+        let _ = write!(text, "fusejail: {}", self.headline(&tally));
         let widths =
             rows.iter().map(|row| measure_text_width(&row.path)).filter(|width| *width <= WIDEST);
         let (path_width, label_width) =
@@ -55,16 +69,13 @@ impl Summary<'_> {
         for Row { label, op, path, advice } in &rows {
             let label = format!("{label:width$}", width = label_width.unwrap_or(0).max(7));
             let path = pad_str(path, path_width, console::Alignment::Left, None);
-            let _ = writeln!(
+            let _ = write!(
                 text,
-                "  {}  {op:6}  {path}   {advice}",
+                "\n  {}  {op:6}  {path}   {advice}",
                 style(label).for_stderr().yellow()
             );
         }
-        for note in self.notes() {
-            let _ = writeln!(text, "  {note}");
-        }
-        text + "  details: fusejail log"
+        notes.iter().fold(text, |text, note| text + "\n  " + note)
     }
 
     fn headline(&self, tally: &Tally) -> String {

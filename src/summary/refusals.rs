@@ -66,7 +66,10 @@ impl Summary<'_> {
     fn refusal(&self, label: &'static str, path: &Path, denial: &Denial) -> Row {
         let remedy = self.jail.session.policy().remedy(path, denial.intent.access(), denial.rule);
         let mut advice = denial.rule.reason.describe().to_owned();
-        if let Some(fix) = self.fix("allow", &remedy) {
+        if denial.intent == Intent::Delete && remedy.unprotect.is_some() {
+            // The protection has just done its work; a flag would only finish the deletion.
+            advice += "; if it should go, remove or move it yourself";
+        } else if let Some(fix) = self.fix("allow", &remedy) {
             advice += &format!("; {fix}");
         }
         // The command got no further than this name, so what it meant to do is not known.

@@ -52,6 +52,10 @@ pub(crate) struct Callers(Mutex<HashMap<u32, Known>>);
 
 impl Callers {
     pub fn identify(&self, pid: u32, user: User, asks: bool) -> Caller {
+        // The kernel closes files and reads ahead in nobody's name.
+        if pid == 0 {
+            return Caller { pid, user, program: None, asks };
+        }
         let now = Instant::now();
         let since = match self.0.lock().get(&pid) {
             Some(known) if now < known.until => {

@@ -12,9 +12,11 @@ use fusejail_policy::disk::{Attributes, New, Time};
 use fuser::*;
 use rustix::fs::{Access, OFlags};
 
-use crate::callers::{Caller, User};
+use crate::call::Call;
+use crate::callers::User;
 use crate::error::{Error, Result};
-use crate::filesystem::Core;
+use crate::filesystem::Server;
+use crate::ops::{attributes, data, links, list, lookup, make, open, rename, xattr};
 use crate::reply::{Answer, Fitted};
 
 /// The largest write that the kernel may send in one request.
@@ -26,25 +28,28 @@ impl crate::Filesystem {
     /// Answers a request that never waits for the user.
     fn now<T>(
         &self,
+        op: &'static str,
         req: &Request,
         reply: impl Answer<T>,
-        work: impl FnOnce(&Core, &Caller) -> Result<T>,
+        work: impl FnOnce(&mut Call) -> Result<T>,
     ) {
-        reply.answer(
-            &self.0,
-            work(&self.0, &self.0.callers.identify(req.pid(), User::of(req), false)),
-        );
+        let caller = self.0.callers.identify(req.pid(), User::of(req), false);
+        let mut call = Call::new(&self.0.core, op, caller);
+        let result = work(&mut call);
+        reply.answer(call, result);
         self.answered(req);
     }
 
     /// Answers a request now or, if the user must be asked, after doing `work` again.
     fn serve<T>(
         &self,
+        op: &'static str,
         req: &Request,
         reply: impl Answer<T> + Send + 'static,
-        work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
+        work: impl Fn(&mut Call) -> Result<T> + Send + 'static,
     ) {
-        attempt(&self.0, (req.request_id(), req.pid(), User::of(req)), MAX_QUESTIONS, reply, work);
+        let request = (op, req.request_id(), req.pid(), User::of(req));
+        attempt(&self.0, request, MAX_QUESTIONS, reply, work);
         self.answered(req);
     }
 
@@ -55,23 +60,25 @@ impl crate::Filesystem {
 }
 
 fn attempt<T>(
-    core: &Arc<Core>,
-    (id, pid, user): (RequestId, u32, User),
+    server: &Arc<Server>,
+    request @ (op, id, pid, user): (&'static str, RequestId, u32, User),
     questions: u8,
     reply: impl Answer<T> + Send + 'static,
-    work: impl Fn(&Core, &Caller) -> Result<T> + Send + 'static,
+    work: impl Fn(&mut Call) -> Result<T> + Send + 'static,
 ) {
-    let caller = core.callers.identify(pid, user, core.asker.is_some() && questions > 0);
-    match (work(core, &caller), &core.asker) {
-        (Err(Error::Ask(question)), Some(asker)) => {
-            let later = Arc::clone(core);
+    let caller = server.callers.identify(pid, user, server.asker.is_some() && questions > 0);
+    let mut call = Call::new(&server.core, op, caller);
+    match (work(&mut call), &server.asker) {
+        (Err(Error::Ask(topic)), Some(asker)) => {
+            drop(call);
+            let later = Arc::clone(server);
             let resume = move |error| match error {
                 Some(errno) => reply.fail(errno),
-                None => attempt(&later, (id, pid, user), questions - 1, reply, work),
+                None => attempt(&later, request, questions - 1, reply, work),
             };
-            core.waiting.defer(&**asker, *question, id, &caller, Box::new(resume));
+            server.waiting.defer(&**asker, topic, id, pid, Box::new(resume));
         }
-        (result, _) => reply.answer(core, result),
+        (result, _) => reply.answer(call, result),
     }
 }
 
@@ -96,7 +103,7 @@ impl Filesystem for crate::Filesystem {
             | InitFlags::FUSE_PARALLEL_DIROPS
             | InitFlags::FUSE_HANDLE_KILLPRIV_V2
             // In a host mount a link is judged each time that it is read.
-            | self.0.host_mount.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
+            | self.0.core.mount.on_host.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
         #[cfg(not(target_os = "linux"))]
         let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
         // Each of these only saves requests, so a kernel may lack any of them.
@@ -104,7 +111,7 @@ impl Filesystem for crate::Filesystem {
         let _ = config.set_max_write(MAX_WRITE);
         // Linux began to drop the pages under a direct write in the release that has this flag.
         #[cfg(target_os = "linux")]
-        self.0.writes_directly.store(config.capabilities().contains(InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP), Relaxed);
+        self.0.core.mount.writes_directly.store(config.capabilities().contains(InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP), Relaxed);
         Ok(())
     }
 
@@ -117,15 +124,15 @@ impl Filesystem for crate::Filesystem {
     }
 
     fn lookup(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        self.now(req, reply, |fs, caller| fs.lookup(caller, folder.0, name));
+        self.now("lookup", req, reply, |call| lookup::lookup(call, folder.0, name));
     }
 
     fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
-        self.0.nodes.lock().forget(node.0, lookups);
+        self.0.core.nodes.lock().forget(node.0, lookups);
     }
 
     fn getattr(&self, req: &Request, node: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        self.now(req, reply, |fs, caller| fs.attributes(caller, node.0));
+        self.now("getattr", req, reply, |call| attributes::attributes(call, node.0));
     }
 
     fn setattr(
@@ -137,11 +144,11 @@ impl Filesystem for crate::Filesystem {
         let mode = mode.map(|mode| mode & 0o7777);
         let change = Attributes { mode, uid, gid, accessed: atime.map(time), modified: mtime.map(time) };
         let handle = handle.map(|handle| handle.0);
-        self.serve(req, reply, move |fs, caller| fs.set_attributes(caller, node.0, change, size, handle));
+        self.serve("setattr", req, reply, move |call| attributes::set_attributes(call, node.0, change, size, handle));
     }
 
     fn readlink(&self, req: &Request, node: INodeNo, reply: ReplyData) {
-        self.now(req, reply, |fs, caller| Ok(fs.read_link(caller, node.0)?.as_os_str().as_bytes().to_vec()));
+        self.now("readlink", req, reply, |call| Ok(links::read_link(call, node.0)?.as_os_str().as_bytes().to_vec()));
     }
 
     fn mknod(
@@ -149,27 +156,27 @@ impl Filesystem for crate::Filesystem {
         reply: ReplyEntry,
     ) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.make_node(caller, folder.0, &name, mode, device));
+        self.serve("mknod", req, reply, move |call| make::make_node(call, folder.0, &name, mode, device));
     }
 
     fn mkdir(&self, req: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.make(caller, folder.0, &name, New::Folder { mode }));
+        self.serve("mkdir", req, reply, move |call| make::make(call, folder.0, &name, New::Folder { mode }));
     }
 
     fn symlink(&self, req: &Request, folder: INodeNo, name: &OsStr, target: &Path, _: Owner, reply: ReplyEntry) {
         let (name, target) = (name.to_owned(), target.to_owned());
-        self.serve(req, reply, move |fs, caller| fs.make(caller, folder.0, &name, New::Link { target: &target }));
+        self.serve("symlink", req, reply, move |call| make::make(call, folder.0, &name, New::Link { target: &target }));
     }
 
     fn unlink(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.remove(caller, folder.0, &name, false));
+        self.serve("unlink", req, reply, move |call| make::remove(call, folder.0, &name, false));
     }
 
     fn rmdir(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.remove(caller, folder.0, &name, true));
+        self.serve("rmdir", req, reply, move |call| make::remove(call, folder.0, &name, true));
     }
 
     fn rename(
@@ -178,16 +185,16 @@ impl Filesystem for crate::Filesystem {
     ) {
         let (old, new) = (old.to_owned(), new.to_owned());
         let flags = rustix::fs::RenameFlags::from_bits_retain(flags.bits());
-        self.serve(req, reply, move |fs, caller| fs.rename(caller, (from.0, &old), (to.0, &new), flags));
+        self.serve("rename", req, reply, move |call| rename::rename(call, (from.0, &old), (to.0, &new), flags));
     }
 
     fn link(&self, req: &Request, node: INodeNo, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.link(caller, node.0, folder.0, &name));
+        self.serve("link", req, reply, move |call| rename::link(call, node.0, folder.0, &name));
     }
 
     fn open(&self, req: &Request, node: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
-        self.serve(req, reply, move |fs, caller| fs.open(caller, node.0, open_flags(flags.0)));
+        self.serve("open", req, reply, move |call| open::open(call, node.0, open_flags(flags.0)));
     }
 
     fn create(
@@ -195,7 +202,7 @@ impl Filesystem for crate::Filesystem {
         _: Owner, reply: ReplyCreate,
     ) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.create(caller, folder.0, &name, mode, open_flags(flags)));
+        self.serve("create", req, reply, move |call| open::create(call, folder.0, &name, mode, open_flags(flags)));
     }
 
     fn read(
@@ -203,7 +210,7 @@ impl Filesystem for crate::Filesystem {
         _: Option<LockOwner>, reply: ReplyData,
     ) {
         self.0.pace.carries(size as usize);
-        self.now(req, reply, |fs, caller| Ok(fs.readable(caller, handle.0)?.read(offset, size as usize)?));
+        self.now("read", req, reply, |call| Ok(data::readable(call, handle.0)?.read(offset, size as usize)?));
     }
 
     fn write(
@@ -212,7 +219,7 @@ impl Filesystem for crate::Filesystem {
     ) {
         self.0.pace.carries(data.len());
         let appends = flags.0 & libc::O_APPEND != 0 && !how.contains(WriteFlags::FUSE_WRITE_CACHE);
-        self.now(req, reply, |fs, caller| Ok(fs.writable(caller, handle.0)?.write(offset, data, appends)? as u32));
+        self.now("write", req, reply, |call| Ok(data::writable(call, handle.0)?.write(offset, data, appends)? as u32));
     }
 
     /// Writes are never held back, so `ENOSYS` tells the kernel to stop sending this.
@@ -224,13 +231,11 @@ impl Filesystem for crate::Filesystem {
         &self, req: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, _: Option<LockOwner>, _: bool,
         reply: ReplyEmpty,
     ) {
-        self.0.release(handle.0);
-        reply.ok();
-        self.answered(req);
+        self.now("release", req, reply, |call| { open::release(call, handle.0); Ok(()) });
     }
 
     fn fsync(&self, req: &Request, _: INodeNo, handle: FileHandle, data_only: bool, reply: ReplyEmpty) {
-        self.now(req, reply, |fs, _| fs.sync(handle.0, data_only));
+        self.now("fsync", req, reply, |call| data::sync(call, handle.0, data_only));
     }
 
     /// `ENOSYS` tells Linux to stop opening folders, and to keep their listings.
@@ -240,50 +245,50 @@ impl Filesystem for crate::Filesystem {
     }
 
     fn readdir(&self, req: &Request, folder: INodeNo, _: FileHandle, at: u64, reply: ReplyDirectory) {
-        self.serve(req, reply, move |fs, caller| Ok((folder.0, fs.listing(caller, folder.0, at)?, at)));
+        self.serve("readdir", req, reply, move |call| Ok((folder.0, list::listing(call, folder.0, at)?, at)));
     }
 
     fn readdirplus(&self, req: &Request, folder: INodeNo, _: FileHandle, at: u64, reply: ReplyDirectoryPlus) {
-        self.serve(req, reply, move |fs, caller| Ok((folder.0, fs.listing(caller, folder.0, at)?, at)));
+        self.serve("readdirplus", req, reply, move |call| Ok((folder.0, list::listing(call, folder.0, at)?, at)));
     }
 
     fn fsyncdir(&self, req: &Request, folder: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.now(req, reply, |fs, caller| fs.sync_folder(caller, folder.0));
+        self.now("fsyncdir", req, reply, |call| list::sync_folder(call, folder.0));
     }
 
     fn statfs(&self, req: &Request, node: INodeNo, reply: ReplyStatfs) {
-        self.now(req, reply, |fs, caller| fs.volume(caller, node.0));
+        self.now("statfs", req, reply, |call| lookup::volume(call, node.0));
     }
 
     fn setxattr(&self, req: &Request, node: INodeNo, name: &OsStr, value: &[u8], flags: i32, _: u32, reply: ReplyEmpty) {
         let (name, value) = (name.to_owned(), value.to_vec());
         let flags = rustix::fs::XattrFlags::from_bits_retain(flags as u32);
-        self.serve(req, reply, move |fs, caller| fs.set_xattr(caller, node.0, &name, Some((&value, flags))));
+        self.serve("setxattr", req, reply, move |call| xattr::set_xattr(call, node.0, &name, Some((&value, flags))));
     }
 
     fn getxattr(&self, req: &Request, node: INodeNo, name: &OsStr, size: u32, reply: ReplyXattr) {
-        self.now(req, reply, |fs, caller| Ok(Fitted(fs.xattr(caller, node.0, name)?, size)));
+        self.now("getxattr", req, reply, |call| Ok(Fitted(xattr::xattr(call, node.0, name)?, size)));
     }
 
     fn listxattr(&self, req: &Request, node: INodeNo, size: u32, reply: ReplyXattr) {
-        self.now(req, reply, |fs, caller| Ok(Fitted(fs.xattr_names(caller, node.0)?, size)));
+        self.now("listxattr", req, reply, |call| Ok(Fitted(xattr::xattr_names(call, node.0)?, size)));
     }
 
     fn removexattr(&self, req: &Request, node: INodeNo, name: &OsStr, reply: ReplyEmpty) {
         let name = name.to_owned();
-        self.serve(req, reply, move |fs, caller| fs.set_xattr(caller, node.0, &name, None));
+        self.serve("removexattr", req, reply, move |call| xattr::set_xattr(call, node.0, &name, None));
     }
 
     fn access(&self, req: &Request, node: INodeNo, mask: AccessFlags, reply: ReplyEmpty) {
-        self.serve(req, reply, move |fs, caller| fs.access(caller, node.0, Access::from_bits_truncate(mask.bits() as _)));
+        self.serve("access", req, reply, move |call| attributes::access(call, node.0, Access::from_bits_truncate(mask.bits() as _)));
     }
 
     fn fallocate(&self, req: &Request, _: INodeNo, handle: FileHandle, offset: u64, length: u64, mode: i32, reply: ReplyEmpty) {
-        self.now(req, reply, |fs, caller| fs.allocate(caller, handle.0, mode as u32, offset, length));
+        self.now("fallocate", req, reply, |call| data::allocate(call, handle.0, mode as u32, offset, length));
     }
 
     fn lseek(&self, req: &Request, _: INodeNo, handle: FileHandle, offset: i64, whence: i32, reply: ReplyLseek) {
-        self.now(req, reply, |fs, caller| fs.seek(caller, handle.0, offset, whence));
+        self.now("lseek", req, reply, |call| data::seek(call, handle.0, offset, whence));
     }
 
     #[cfg(target_os = "linux")]
@@ -291,6 +296,6 @@ impl Filesystem for crate::Filesystem {
         &self, req: &Request, _: INodeNo, from: FileHandle, read_at: u64, _: INodeNo, to: FileHandle,
         write_at: u64, length: u64, _: CopyFileRangeFlags, reply: ReplyWrite,
     ) {
-        self.now(req, reply, |fs, caller| fs.copy(caller, (from.0, read_at), (to.0, write_at), length));
+        self.now("copy_file_range", req, reply, |call| data::copy(call, (from.0, read_at), (to.0, write_at), length));
     }
 }

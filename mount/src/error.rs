@@ -1,17 +1,17 @@
 //! Why a request is not answered with success.
 
-use std::io;
+use std::{fmt, io};
 
-use fusejail_policy::engine::{Effect, Permit, Question, Refused, Verdict};
+use fusejail_policy::asking::{Topic, Wanted};
+use fusejail_policy::engine::{Effect, Permit, Refused, Verdict};
 use rustix::io::Errno;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug)]
 pub(crate) enum Error {
     Failed(io::Error),
     /// The request must wait for the user, and then be tried again.
-    Ask(Box<Question>),
+    Ask(Box<dyn Topic>),
 }
 
 impl Error {
@@ -39,6 +39,15 @@ impl Error {
     }
 }
 
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Failed(cause) => write!(f, "{cause}"),
+            Self::Ask(_) => f.write_str("refused, as the user could not be asked"),
+        }
+    }
+}
+
 impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {
         Self::Failed(cause)
@@ -54,7 +63,7 @@ impl From<Errno> for Error {
 impl From<Box<Refused>> for Error {
     fn from(refused: Box<Refused>) -> Self {
         match (refused.question, refused.failure) {
-            (Some(question), _) => Self::Ask(Box::new(question)),
+            (Some(question), _) => Self::Ask(Box::new(Wanted::Reached(question))),
             (_, Some(cause)) => cause.into(),
             _ => Errno::ACCESS.into(),
         }
@@ -67,7 +76,7 @@ pub(crate) fn permit(verdict: Verdict<'_>) -> Result<Permit<'_>> {
         Effect::Allow(permit) => Ok(permit),
         Effect::Hide => Err(Errno::NOENT.into()),
         Effect::Refuse => Err(Errno::ACCESS.into()),
-        Effect::Ask(question) => Err(Error::Ask(Box::new(question))),
+        Effect::Ask(question) => Err(Error::Ask(Box::new(Wanted::Reached(question)))),
         Effect::Fail(cause) => Err(cause.into()),
     }
 }

@@ -70,7 +70,8 @@ impl Facts for StoreFacts<'_> {
         // Looking at the mount point would be a request to this very daemon.
         if self
             .core
-            .host_mount
+            .mount
+            .on_host
             .get()
             .is_some_and(|(mountpoint, _)| at.path().starts_with(mountpoint))
         {

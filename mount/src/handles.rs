@@ -1,20 +1,20 @@
-//! Open files, and the content that each one shows.
+//! Open files: a handle for each opening, and one state for each inode.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
-use fusejail_policy::content::SCAN_LIMIT;
 use fusejail_policy::engine::Filter;
-use fusejail_policy::settings;
+use fusejail_store::{OpenFile, read_at};
 use parking_lot::Mutex;
 use rustix::io::Errno;
+use smallvec::SmallVec;
 
-use fusejail_store::{OpenFile, read_at};
+use crate::masked::Masked;
 
 pub(crate) struct Handle {
     pub node: u64,
@@ -27,62 +27,23 @@ pub(crate) struct Handle {
     pub opened_at: PathBuf,
     /// The revision of the policy that last allowed it.
     pub allowed_at: AtomicU64,
-    pub masked: Option<Mutex<Masked>>,
-}
-
-/// A file that is shown through a filter.
-pub(crate) struct Masked {
-    filter: Filter,
-    original: Vec<u8>,
-    shown: Vec<u8>,
-}
-
-impl Masked {
-    pub fn new(filter: Filter, file: &File) -> io::Result<Self> {
-        let original = read_at(file, 0, SCAN_LIMIT)?;
-        Ok(Self { filter, shown: filter.apply(&original), original })
-    }
-
-    /// Edits what is shown, and saves it with the credentials put back.
-    fn edit(&mut self, file: &File, length: u64, change: impl FnOnce(&mut [u8])) -> io::Result<()> {
-        let Filter::Strip(format) = self.filter else { return Err(Errno::ACCESS.into()) };
-        if length > SCAN_LIMIT as u64 {
-            return Err(Errno::FBIG.into());
-        }
-        let mut edited = self.shown.clone();
-        edited.resize(length as usize, 0);
-        change(&mut edited);
-        let whole = settings::restore(format, &self.original, &edited).ok_or(Errno::ACCESS)?;
-        file.write_all_at(&whole, 0)?;
-        file.set_len(whole.len() as u64)?;
-        self.shown = edited;
-        Ok(())
-    }
+    pub masked: Option<Arc<Mutex<Masked>>>,
 }
 
 impl Handle {
     pub fn read(&self, offset: u64, size: usize) -> io::Result<Vec<u8>> {
-        let Some(masked) = &self.masked else { return read_at(&self.file.file(), offset, size) };
-        let masked = masked.lock();
-        let shown = masked.shown.get(offset as usize..).unwrap_or_default();
-        let mut data = shown[..size.min(shown.len())].to_vec();
-        // Only a file that is masked by its content goes on past the scanned part.
-        if masked.filter == Filter::Redact && masked.shown.len() == SCAN_LIMIT {
-            data.extend(read_at(&self.file.file(), offset + data.len() as u64, size - data.len())?);
+        match &self.masked {
+            Some(masked) => masked.lock().read(&self.file.file(), offset, size),
+            None => read_at(&self.file.file(), offset, size),
         }
-        Ok(data)
     }
 
     /// Writes at `offset` or, when appending, at whatever is the end now. Gives the count written.
     pub fn write(&self, offset: u64, data: &[u8], appends: bool) -> io::Result<usize> {
         let file = self.file.file();
         if let Some(masked) = &self.masked {
-            let mut masked = masked.lock();
-            let known = masked.shown.len() as u64;
-            let start = if appends { known } else { offset };
-            let end = start.saturating_add(data.len() as u64);
-            let put = |shown: &mut [u8]| shown[start as usize..end as usize].copy_from_slice(data);
-            return masked.edit(&file, end.max(known), put).map(|()| data.len());
+            let offset = (!appends).then_some(offset);
+            return masked.lock().write(&file, offset, data).map(|()| data.len());
         }
         #[cfg(target_os = "linux")]
         if appends {
@@ -94,7 +55,7 @@ impl Handle {
 
     pub fn truncate(&self, size: u64) -> io::Result<()> {
         match &self.masked {
-            Some(masked) => masked.lock().edit(&self.file.file(), size, |_| ()),
+            Some(masked) => masked.lock().truncate(&self.file.file(), size),
             None => self.file.file().set_len(size),
         }
     }
@@ -105,22 +66,37 @@ impl Handle {
     }
 }
 
+/// What all handles on one node share.
+#[derive(Default)]
+struct OpenInode {
+    handles: SmallVec<[Arc<Handle>; 1]>,
+    masked: Option<(Filter, Weak<Mutex<Masked>>)>,
+}
+
 #[derive(Default)]
 pub(crate) struct Handles {
     open: HashMap<u64, Arc<Handle>>,
+    inodes: HashMap<u64, OpenInode>,
     last: u64,
 }
 
 impl Handles {
     pub fn insert(&mut self, handle: Handle) -> u64 {
         self.last += 1;
-        self.open.insert(self.last, Arc::new(handle));
+        self.put(self.last, Arc::new(handle));
         self.last
+    }
+
+    fn put(&mut self, number: u64, handle: Arc<Handle>) {
+        self.inodes.entry(handle.node).or_default().handles.push(Arc::clone(&handle));
+        self.open.insert(number, handle);
     }
 
     /// Puts another in the place of a handle that is still open.
     pub fn replace(&mut self, number: u64, handle: &Arc<Handle>) {
-        self.open.entry(number).and_modify(|open| *open = Arc::clone(handle));
+        if self.remove(number).is_some() {
+            self.put(number, Arc::clone(handle));
+        }
     }
 
     pub fn get(&self, number: u64) -> Option<Arc<Handle>> {
@@ -128,17 +104,38 @@ impl Handles {
     }
 
     pub fn remove(&mut self, number: u64) -> Option<Arc<Handle>> {
-        self.open.remove(&number)
+        let handle = self.open.remove(&number)?;
+        let inode = self.inodes.get_mut(&handle.node)?;
+        inode.handles.retain(|other| !Arc::ptr_eq(other, &handle));
+        if inode.handles.is_empty()
+            && inode
+                .masked
+                .as_ref()
+                .is_none_or(|it| it.1.strong_count() <= usize::from(handle.masked.is_some()))
+        {
+            self.inodes.remove(&handle.node);
+        }
+        Some(handle)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Handle>> {
         self.open.values()
     }
 
-    /// Those that are open on `node`, the writable ones first.
-    pub fn on(&self, node: u64) -> Vec<Arc<Handle>> {
-        let mut found: Vec<_> = self.all().filter(|handle| handle.node == node).cloned().collect();
-        found.sort_by_key(|handle| !handle.writes);
-        found
+    pub fn on(&self, node: u64) -> &[Arc<Handle>] {
+        self.inodes.get(&node).map_or(&[], |inode| &inode.handles)
+    }
+
+    pub fn find(&self, node: u64, suits: impl Fn(&Handle) -> bool) -> Option<Arc<Handle>> {
+        self.on(node).iter().find(|handle| suits(handle)).cloned()
+    }
+
+    /// The one content of `node` as `filter` shows it.
+    pub fn content(&mut self, node: u64, filter: Filter) -> Arc<Mutex<Masked>> {
+        let masked = &mut self.inodes.entry(node).or_default().masked;
+        let known = masked.as_ref().filter(|it| it.0 == filter).and_then(|it| it.1.upgrade());
+        let content = known.unwrap_or_else(|| Arc::new(Mutex::new(Masked::new(filter))));
+        *masked = Some((filter, Arc::downgrade(&content)));
+        content
     }
 }

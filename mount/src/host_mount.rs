@@ -26,18 +26,19 @@ impl Filesystem {
     /// The mount point becomes `Setup::mountpoint`; setting that first saves compiling the policy
     /// again. On macOS the process must not fork afterwards, other than through `posix_spawn`.
     pub fn mount_at(self, mountpoint: &Path, how: MountOptions) -> io::Result<Served> {
-        let (core, mountpoint) = (Arc::clone(&self.0), mountpoint.canonicalize()?);
+        let (server, mountpoint) = (Arc::clone(&self.0), mountpoint.canonicalize()?);
+        let core = &server.core;
         if core.session.policy().setup().mountpoint.as_ref() != Some(&mountpoint) {
             core.session.update(|setup| setup.mountpoint = Some(mountpoint.clone()));
         }
-        let _ = core.host_mount.set((mountpoint.clone(), how));
-        let mut config = serve::config(&core);
+        let _ = core.mount.on_host.set((mountpoint.clone(), how));
+        let mut config = serve::config(&server);
         config.mount_options.push(MountOption::FSName("fusejail".into()));
         if how.allow_other {
             config.acl = SessionACL::All;
             config.mount_options.push(MountOption::DefaultPermissions);
         }
-        Served::start(core, fuser::Session::new(self, mountpoint, &config)?)
+        Served::start(server, fuser::Session::new(self, mountpoint, &config)?)
     }
 }
 
@@ -45,7 +46,9 @@ impl Served {
     /// Takes a host mount away at once, unless that has been done from outside. Programs that
     /// still have files open in it are served until this process ends.
     pub fn unmount(self) -> io::Result<()> {
-        let Some((mountpoint, _)) = self.core.host_mount.get().filter(|_| !self.has_ended()) else {
+        let Some((mountpoint, _)) =
+            self.server.core.mount.on_host.get().filter(|_| !self.has_ended())
+        else {
             return Ok(());
         };
         // Dropped, it would wait for those programs, and unmount whatever is at the path by then.
@@ -55,7 +58,7 @@ impl Served {
 
     /// Whether the kernel has let go of the filesystem.
     pub fn has_ended(&self) -> bool {
-        self.core.ended.load(std::sync::atomic::Ordering::Acquire)
+        self.server.ended.load(std::sync::atomic::Ordering::Acquire)
     }
 }
 

@@ -3,6 +3,7 @@
 //! A request goes from `dispatch` to one of the `ops`, which finds the node's path in `nodes`, has
 //! the session judge it, and hands the permit to a store.
 
+mod call;
 mod callers;
 mod dispatch;
 mod error;
@@ -11,6 +12,7 @@ mod filesystem;
 mod fusermount;
 mod handles;
 mod host_mount;
+mod masked;
 mod nodes;
 mod ops;
 mod pace;
@@ -20,7 +22,7 @@ mod serve;
 mod waiting;
 
 pub use filesystem::{Filesystem, Options};
+pub use fusejail_policy::asking::Asker;
 pub use fusermount::fusermount;
 pub use host_mount::{MountOptions, clear_stale, is_mounted, take_down};
 pub use serve::{FactSource, Served};
-pub use waiting::Asker;

@@ -6,11 +6,12 @@
 //! its way would act on the new file.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use fusejail_policy::disk::{FileId, Stat};
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rustix::fs::FileType;
 use smallvec::SmallVec;
 
@@ -22,11 +23,28 @@ const MADE_UP: u64 = 1 << 62;
 
 type Name = (u64, Arc<OsStr>);
 
+/// A rename holds this alone, so that no path changes between being judged and being used.
+#[derive(Default)]
+pub(crate) struct RenameLock(RwLock<()>);
+
+/// Without one, no path can be built.
+pub(crate) struct RenameGuard<'a> {
+    _held: Result<RwLockReadGuard<'a, ()>, RwLockWriteGuard<'a, ()>>,
+}
+
+impl RenameLock {
+    pub fn shared(&self) -> RenameGuard<'_> {
+        RenameGuard { _held: Ok(self.0.read()) }
+    }
+
+    pub fn exclusive(&self) -> RenameGuard<'_> {
+        RenameGuard { _held: Err(self.0.write()) }
+    }
+}
+
 pub(crate) struct Node {
     pub file: FileId,
     pub kind: FileType,
-    /// How many handles are open on it.
-    pub opened: u32,
     /// A digest of the size and time that the kernel was last told.
     pub reported: u32,
     /// Whether the kernel was given its content as of `reported`.
@@ -40,7 +58,7 @@ pub(crate) struct Node {
 impl Node {
     fn new(stat: &Stat) -> Self {
         let (file, kind, names) = (stat.id, stat.kind, SmallVec::new());
-        Self { file, kind, opened: 0, reported: 0, prefilled: false, lookups: 0, names }
+        Self { file, kind, reported: 0, prefilled: false, lookups: 0, names }
     }
 
     /// Whether `stat` is of this node. A folder stands for whichever folder is at its path.
@@ -106,7 +124,7 @@ impl Nodes {
     }
 
     /// The node's path, and then `last`. `None` once it or a folder above it has been removed.
-    pub fn path(&self, mut number: u64, last: Option<&OsStr>) -> Option<PathBuf> {
+    pub fn path(&self, _: &RenameGuard, mut number: u64, last: Option<&OsStr>) -> Option<PathBuf> {
         let mut names: SmallVec<[&OsStr; 24]> = last.into_iter().collect();
         while number != TOP {
             let (folder, name) =
@@ -125,23 +143,27 @@ impl Nodes {
     /// Counts one more reference by the kernel to the file called `name`, and gives its number.
     ///
     /// Hard links share a node, or sizes and link counts would go stale. But a request on a node
-    /// does not say by which name it came, so they share only if `treated_alike(other_name)`.
+    /// does not say by which name it came, so they share only if the policy treats them alike. It
+    /// fails with the other node and its path, until `judged` says whether that is so.
     pub fn attach(
         &mut self,
-        folder: u64,
-        name: &OsStr,
+        guard: &RenameGuard,
+        (folder, name): (u64, &OsStr),
         stat: &Stat,
-        treated_alike: impl FnOnce(&Path) -> bool,
-    ) -> u64 {
+        judged: Option<(u64, bool)>,
+    ) -> Result<u64, (u64, PathBuf)> {
         let known =
             self.child(folder, name).filter(|n| self.get(*n).is_some_and(|node| node.is(stat)));
-        let number = known.unwrap_or_else(|| {
-            self.detach(folder, name);
-            let number = self.number_for(stat, treated_alike);
-            self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
-            self.name(number, folder, name.into());
-            number
-        });
+        let number = match known {
+            Some(number) => number,
+            None => {
+                self.detach(folder, name);
+                let number = self.number_for(guard, stat, judged)?;
+                self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
+                self.name(number, folder, name.into());
+                number
+            }
+        };
         let node = self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
         if let Some(at) = node.names.iter().position(|(f, n)| *f == folder && **n == *name) {
             node.names.swap(0, at);
@@ -149,27 +171,34 @@ impl Nodes {
         node.lookups = node.lookups.saturating_add(1);
         node.file = stat.id;
         node.report(stat);
-        number
+        Ok(number)
     }
 
-    fn number_for(&mut self, stat: &Stat, treated_alike: impl FnOnce(&Path) -> bool) -> u64 {
+    fn number_for(
+        &mut self,
+        guard: &RenameGuard,
+        stat: &Stat,
+        judged: Option<(u64, bool)>,
+    ) -> Result<u64, (u64, PathBuf)> {
         let wanted = self.renumbered.get(&stat.id).copied().or_else(|| self.own_number(stat.id));
         if let Some(number) = wanted {
-            let other_name = self.path(number, None);
-            let Some(node) = self.get(number) else { return number };
-            let can_share = match stat.is_folder() {
-                true => node.names.is_empty(),
-                false => node.is(stat) && other_name.as_deref().is_none_or(treated_alike),
+            let Some(node) = self.get(number) else { return Ok(number) };
+            let is_same = (node.file, node.kind) == (stat.id, stat.kind);
+            let can_share = match (self.path(guard, number, None), judged) {
+                _ if !is_same || stat.is_folder() => is_same && node.names.is_empty(),
+                (Some(_), Some((rival, is_alike))) if rival == number => is_alike,
+                (Some(other), _) => return Err((number, other)),
+                (None, _) => true,
             };
-            if can_share && (node.file, node.kind) == (stat.id, stat.kind) {
-                return number;
+            if can_share {
+                return Ok(number);
             }
         }
         self.next_made_up += 1;
         if !stat.is_folder() && wanted.and_then(|n| self.get(n)).is_none_or(|node| !node.is(stat)) {
             self.renumbered.insert(stat.id, self.next_made_up);
         }
-        self.next_made_up
+        Ok(self.next_made_up)
     }
 
     /// The number that the file has unless that is taken.

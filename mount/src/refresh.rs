@@ -1,4 +1,6 @@
 //! Making the kernel forget what it was told under an earlier policy.
+//!
+//! A notification fails when the kernel has already dropped what it names, which is as good.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -7,78 +9,76 @@ use std::sync::Arc;
 use fuser::{INodeNo, Notifier};
 use rustix::fs::FileType;
 
+use crate::call::Call;
 use crate::callers::Caller;
 use crate::filesystem::Core;
 use crate::nodes::{Node, TOP};
+use crate::ops::data::still_allowed;
 
 /// A node with the folder and name that lead to it.
 type Edge = (u64, Arc<OsStr>, u64);
 
-// A notification fails when the kernel has already dropped what it names, which is as good.
-impl Core {
-    /// Drops the cached pages of open files that are no longer allowed, so that reads fail.
-    pub fn refresh_open_files(&self, notifier: &Notifier) {
-        let handles: Vec<_> = self.handles.lock().all().cloned().collect();
-        for handle in handles {
-            let node = INodeNo(handle.node);
-            if self.still_allowed(&Caller::default(), handle).is_err() {
-                let _ = notifier.inval_inode(node, 0, 0);
-            }
+/// Drops the cached pages of open files that are no longer allowed, so that reads fail.
+pub fn open_files(core: &Core, notifier: &Notifier) {
+    let handles: Vec<_> = core.handles.lock().all().cloned().collect();
+    for handle in handles {
+        let node = INodeNo(handle.node);
+        if still_allowed(&Call::new(core, "refresh", Caller::default()), handle).is_err() {
+            let _ = notifier.inval_inode(node, 0, 0);
         }
     }
+}
 
-    /// Drops the listings on the way to each of `paths`, and all that is cached at or below it.
-    ///
-    /// Names come last, as each waits for any call in its folder, which may itself wait for the user.
-    pub fn refresh_names(&self, notifier: &Notifier, paths: &[PathBuf]) {
-        let mut names = Vec::new();
-        for path in paths {
-            let (above, mut ahead) = self.edges_to(path);
-            for folder in above {
-                let _ = notifier.inval_inode(INodeNo(folder), 0, 0);
+/// Drops the listings on the way to each of `paths`, and all that is cached at or below it.
+///
+/// Names come last, as each waits for any call in its folder, which may itself wait for the user.
+pub fn names(core: &Core, notifier: &Notifier, paths: &[PathBuf]) {
+    let mut names = Vec::new();
+    for path in paths {
+        let (above, mut ahead) = edges_to(core, path);
+        for folder in above {
+            let _ = notifier.inval_inode(INodeNo(folder), 0, 0);
+        }
+        while let Some((folder, name, number)) = ahead.pop() {
+            let mut nodes = core.nodes.lock();
+            // The hard links of a file may no longer be treated alike. A lookup will tell.
+            if nodes.get(number).is_some_and(Node::has_several_names) {
+                nodes.detach(folder, &name);
             }
-            while let Some((folder, name, number)) = ahead.pop() {
-                let mut nodes = self.nodes.lock();
-                // The hard links of a file may no longer be treated alike. A lookup will tell.
-                if nodes.get(number).is_some_and(Node::has_several_names) {
-                    nodes.detach(folder, &name);
-                }
-                ahead.extend(
-                    nodes.children(number).map(|(name, child)| (number, Arc::clone(name), child)),
-                );
-                let is_folder =
-                    nodes.get(number).is_some_and(|node| node.kind == FileType::Directory);
-                drop(nodes);
-                let _ = notifier.inval_inode(INodeNo(number), if is_folder { 0 } else { -1 }, 0);
-                names.push((folder, name));
-            }
-        }
-        for (folder, name) in names {
-            // Expiring keeps working folders attached. On an older kernel names just time out.
-            let _ = notifier.expire_entry(INodeNo(folder), &name);
+            ahead.extend(
+                nodes.children(number).map(|(name, child)| (number, Arc::clone(name), child)),
+            );
+            let is_folder = nodes.get(number).is_some_and(|node| node.kind == FileType::Directory);
+            drop(nodes);
+            let _ = notifier.inval_inode(INodeNo(number), if is_folder { 0 } else { -1 }, 0);
+            names.push((folder, name));
         }
     }
+    for (folder, name) in names {
+        // Expiring keeps working folders attached. On an older kernel names just time out.
+        let _ = notifier.expire_entry(INodeNo(folder), &name);
+    }
+}
 
-    /// Takes a name from the kernel by force, which detaches whatever is bound over it.
-    pub fn drop_name(&self, notifier: &Notifier, path: &Path) {
-        for (folder, name, _) in self.edges_to(path).1 {
-            let _ = notifier.inval_entry(INodeNo(folder), &name);
-        }
+/// Takes a name from the kernel by force, which detaches whatever is bound over it.
+pub fn drop_name(core: &Core, notifier: &Notifier, path: &Path) {
+    for (folder, name, _) in edges_to(core, path).1 {
+        let _ = notifier.inval_entry(INodeNo(folder), &name);
     }
+}
 
-    /// The known folders above `path`, and the edges from which all that is known of it hangs.
-    fn edges_to(&self, path: &Path) -> (Vec<u64>, Vec<Edge>) {
-        let nodes = self.nodes.lock();
-        let mut above = vec![TOP];
-        let mut edges =
-            nodes.children(TOP).map(|(name, child)| (TOP, Arc::clone(name), child)).collect();
-        let mut folder = TOP;
-        for name in path.iter().skip(1) {
-            let Some(child) = nodes.child(folder, name) else { return (above, Vec::new()) };
-            edges = vec![(folder, name.into(), child)];
-            above.push(child);
-            folder = child;
-        }
-        (above, edges)
+/// The known folders above `path`, and the edges from which all that is known of it hangs.
+fn edges_to(core: &Core, path: &Path) -> (Vec<u64>, Vec<Edge>) {
+    let nodes = core.nodes.lock();
+    let mut above = vec![TOP];
+    let mut edges =
+        nodes.children(TOP).map(|(name, child)| (TOP, Arc::clone(name), child)).collect();
+    let mut folder = TOP;
+    for name in path.iter().skip(1) {
+        let Some(child) = nodes.child(folder, name) else { return (above, Vec::new()) };
+        edges = vec![(folder, name.into(), child)];
+        above.push(child);
+        folder = child;
     }
+    (above, edges)
 }

@@ -3,8 +3,9 @@
 use fuser::*;
 use rustix::fs::StatVfs;
 
+use crate::call::Call;
 use crate::error::Result;
-use crate::filesystem::Core;
+use crate::ops::list::fill;
 use crate::ops::{Described, Found, Listing, Opened};
 
 /// A number never stands for another file while the kernel knows it.
@@ -12,15 +13,16 @@ const GENERATION: Generation = Generation(0);
 
 /// A reply that can carry a `T`.
 pub(crate) trait Answer<T>: Sized {
-    fn succeed(self, core: &Core, value: T);
+    fn succeed(self, call: &Call, value: T);
 
     fn fail(self, errno: Errno);
 
-    fn answer(self, core: &Core, result: Result<T>) {
+    fn answer(self, mut call: Call, result: Result<T>) {
+        call.unguard();
         match result {
-            Ok(value) => self.succeed(core, value),
+            Ok(value) => self.succeed(&call, value),
             Err(error) => {
-                tracing::trace!(?error, "request failed");
+                tracing::debug!(parent: &call.span, ?error, "failed");
                 self.fail(error.errno());
             }
         }
@@ -31,9 +33,9 @@ pub(crate) trait Answer<T>: Sized {
 pub(crate) struct Fitted(pub Vec<u8>, pub u32);
 
 macro_rules! answers {
-    ($($kind:ty: |$reply:pat_param, $core:pat_param, $value:pat_param| $of:ty => $succeed:expr;)*) => {$(
+    ($($kind:ty: |$reply:pat_param, $call:pat_param, $value:pat_param| $of:ty => $succeed:expr;)*) => {$(
         impl Answer<$of> for $kind {
-            fn succeed(self, $core: &Core, $value: $of) {
+            fn succeed(self, $call: &Call, $value: $of) {
                 let $reply = self;
                 $succeed
             }
@@ -67,14 +69,14 @@ answers! {
         let (block, fragment, name) = (of.f_bsize as u32, of.f_frsize as u32, of.f_namemax as u32);
         reply.statfs(of.f_blocks, of.f_bfree, of.f_bavail, of.f_files, of.f_ffree, block, name, fragment)
     };
-    ReplyDirectory: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
-        let filled = core.fill(folder, &listing, position, false, |at, name, Found { file }| {
+    ReplyDirectory: |mut reply, call, (folder, listing, position)| (u64, Listing, u64) => {
+        let filled = fill(call, folder, &listing, position, false, |at, name, Found { file }| {
             reply.add(file.attr.ino, at, file.attr.kind, name)
         });
         match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
     };
-    ReplyDirectoryPlus: |mut reply, core, (folder, listing, position)| (u64, Listing, u64) => {
-        let filled = core.fill(folder, &listing, position, true, |at, name, Found { file }| {
+    ReplyDirectoryPlus: |mut reply, call, (folder, listing, position)| (u64, Listing, u64) => {
+        let filled = fill(call, folder, &listing, position, true, |at, name, Found { file }| {
             reply.add(file.attr.ino, at, name, &file.fresh_for, &file.attr, GENERATION)
         });
         match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }

@@ -8,20 +8,21 @@ use std::sync::atomic::Ordering;
 use fusejail_policy::engine::Facts;
 
 use crate::facts::StoreFacts;
-use crate::filesystem::{Core, Filesystem};
+use crate::filesystem::{Filesystem, Server};
+use crate::refresh;
 
 /// While one thread waits for a disk, the other answers.
 const THREADS: usize = 2;
 
 /// A view that is being served.
 pub struct Served {
-    pub(crate) core: Arc<Core>,
+    pub(crate) server: Arc<Server>,
     pub(crate) session: fuser::BackgroundSession,
 }
 
-pub(crate) fn config(core: &Core) -> fuser::Config {
+pub(crate) fn config(server: &Server) -> fuser::Config {
     let mut config = fuser::Config::default();
-    config.n_threads = Some(THREADS + core.pace.extra_threads());
+    config.n_threads = Some(THREADS + server.pace.extra_threads());
     config
 }
 
@@ -29,54 +30,63 @@ impl Filesystem {
     /// Serves a mount that someone else has made with `device`. It ends when that is unmounted.
     #[cfg(target_os = "linux")]
     pub fn serve_device(self, device: std::os::fd::OwnedFd) -> io::Result<Served> {
-        let core = Arc::clone(&self.0);
-        let config = config(&core);
+        let server = Arc::clone(&self.0);
+        let config = config(&server);
         // Only the jail can reach the mount, whichever user its processes seem to be.
-        Served::start(core, fuser::Session::from_fd(self, device, fuser::SessionACL::All, config)?)
+        Served::start(
+            server,
+            fuser::Session::from_fd(self, device, fuser::SessionACL::All, config)?,
+        )
     }
 }
 
 impl Served {
-    pub(crate) fn start(core: Arc<Core>, session: fuser::Session<Filesystem>) -> io::Result<Self> {
+    pub(crate) fn start(
+        server: Arc<Server>,
+        session: fuser::Session<Filesystem>,
+    ) -> io::Result<Self> {
         // macOS takes no notifications.
         if cfg!(target_os = "linux") {
-            let _ = core.notifier.set(session.notifier());
+            let _ = server.core.mount.notifier.set(session.notifier());
         }
-        Ok(Self { core, session: session.spawn()? })
+        Ok(Self { server, session: session.spawn()? })
     }
 
     /// How many requests the kernel has made, not counting those that need no answer.
     pub fn requests(&self) -> u64 {
-        self.core.requests.load(Ordering::Relaxed)
+        self.server.requests.load(Ordering::Relaxed)
     }
 
     /// How many files and folders the kernel knows, each of which takes memory here.
     pub fn nodes(&self) -> usize {
-        self.core.nodes.lock().len()
+        self.server.core.nodes.lock().len()
     }
 
     pub fn fact_source(&self) -> FactSource {
-        FactSource(Arc::clone(&self.core))
+        FactSource(Arc::clone(&self.server))
     }
 
     /// Makes a change of policy at `paths` reach the kernel's caches, and takes away the binds over
     /// `unbound` so that the view answers there. It returns at once.
     pub fn refresh(&self, paths: Vec<PathBuf>, unbound: Vec<PathBuf>) {
-        let core = Arc::clone(&self.core);
-        let Some(notifier) = core.notifier.get().cloned() else { return };
+        let server = Arc::clone(&self.server);
+        let Some(notifier) = server.core.mount.notifier.get().cloned() else { return };
         std::thread::spawn(move || {
-            core.refresh_open_files(&notifier);
-            unbound.iter().map(Path::new).for_each(|path| core.drop_name(&notifier, path));
-            core.refresh_names(&notifier, &paths);
+            refresh::open_files(&server.core, &notifier);
+            unbound
+                .iter()
+                .map(Path::new)
+                .for_each(|path| refresh::drop_name(&server.core, &notifier, path));
+            refresh::names(&server.core, &notifier, &paths);
         });
     }
 }
 
 /// The facts as the view has them, which in a staged run are the stage's, for any thread.
-pub struct FactSource(Arc<Core>);
+pub struct FactSource(Arc<Server>);
 
 impl FactSource {
     pub fn with<T>(&self, look: impl FnOnce(&dyn Facts) -> T) -> T {
-        look(&StoreFacts::new(&self.0))
+        look(&StoreFacts::new(&self.0.core))
     }
 }

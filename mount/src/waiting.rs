@@ -3,18 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use fusejail_policy::engine::Question;
+use fusejail_policy::asking::{Asker, Topic};
 use fuser::{Errno, RequestId};
 use parking_lot::Mutex;
 
-use crate::callers::{Caller, is_dying};
-
-/// Puts questions to the user.
-pub trait Asker: Send + Sync {
-    /// Returns at once. When the answer is in the session's policy, calls `answered`, which blocks
-    /// while the request is tried again.
-    fn ask(&self, question: Question, answered: Box<dyn FnOnce() + Send>);
-}
+use crate::callers::is_dying;
 
 /// Tries a request again or, given an error, fails it.
 pub(crate) type Resume = Box<dyn FnOnce(Option<Errno>) + Send>;
@@ -26,14 +19,14 @@ impl Waiting {
     pub fn defer(
         &self,
         asker: &dyn Asker,
-        question: Question,
+        topic: Box<dyn Topic>,
         id: RequestId,
-        caller: &Caller,
+        pid: u32,
         resume: Resume,
     ) {
-        self.0.lock().insert(id, (caller.pid, resume));
+        self.0.lock().insert(id, (pid, resume));
         let waiting = self.clone();
-        asker.ask(question, Box::new(move || waiting.resume(id, None)));
+        asker.ask(topic, Box::new(move |_| waiting.resume(id, None)));
     }
 
     fn resume(&self, id: RequestId, error: Option<Errno>) {

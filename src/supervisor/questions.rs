@@ -5,7 +5,6 @@ use std::convert::Infallible;
 use anyhow::Result;
 use fusejail_policy::Answer;
 use fusejail_policy::asking::{Asker, Topic, Wanted};
-use fusejail_policy::engine::Question;
 use fusejail_policy::manifest::{Declared, Manifest};
 use fusejail_policy::session::Actor;
 use tokio::sync::{mpsc, oneshot};
@@ -44,12 +43,6 @@ impl Asker for Questions {
         let answered = move |yes| _ = tokio::task::spawn_blocking(move || answered(yes));
         // After the run this fails, and dropping a request's reply fails the request.
         let _ = self.0.send((topic, Box::new(answered)));
-    }
-}
-
-impl fusejail_mount::Asker for Questions {
-    fn ask(&self, question: Question, answered: Box<dyn FnOnce() + Send>) {
-        Asker::ask(self, Box::new(Wanted::Reached(question)), Box::new(|_| answered()));
     }
 }
 

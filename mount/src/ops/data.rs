@@ -4,120 +4,105 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fusejail_policy::engine::{Intent, Permit};
+use fusejail_policy::session::Actor;
 use rustix::io::Errno;
 
-use super::open::OPENS_SAY_LITTLE;
-use crate::callers::Caller;
+use super::open::{OPENS_SAY_LITTLE, reopen_to_write};
+use super::owners::drop_set_id;
+use crate::call::Call;
 use crate::error::Result;
-use crate::filesystem::Core;
 use crate::handles::Handle;
 
-impl Core {
-    fn handle(&self, number: u64) -> Result<Arc<Handle>> {
-        Ok(self.handles.lock().get(number).ok_or(Errno::BADF)?)
-    }
+fn handle(call: &Call, number: u64) -> Result<Arc<Handle>> {
+    Ok(call.handles.lock().get(number).ok_or(Errno::BADF)?)
+}
 
-    /// Judges an open file again if the policy has changed since it was last allowed.
-    pub(crate) fn still_allowed(
-        &self,
-        caller: &Caller,
-        handle: Arc<Handle>,
-    ) -> Result<Arc<Handle>> {
-        if self.session.failure().is_some() {
-            return Err(Errno::IO.into());
-        }
-        let revision = self.session.revision();
-        if handle.allowed_at.load(Relaxed) != revision {
-            let named = self.named(handle.node).ok();
-            let path = named.as_ref().map_or(&handle.opened_at, |node| &node.path);
-            // It may have been moved into private space, or out of it, since it was opened.
-            let is_private = || match &named {
-                Some(node) => self.stores.scratch.holds(path, node.file),
-                None => handle.is_private,
-            };
-            let caller = Caller { asks: false, ..caller.clone() };
-            for (needed, intent) in [(handle.writes, Intent::Write), (handle.reads, Intent::Read)] {
-                // A revoked path under /tmp is private again, which says nothing about this file.
-                let covers = |permit: Permit| {
-                    let reaches_host =
-                        if intent.changes() { !permit.is_private() } else { !permit.hides_host() };
-                    reaches_host || is_private()
-                };
-                if needed && !self.judge(&caller, path, intent).is_ok_and(covers) {
-                    return Err(Errno::ACCESS.into());
-                }
-            }
-            handle.allowed_at.store(revision, Relaxed);
-        }
-        Ok(handle)
+/// Judges an open file again if the policy has changed since it was last allowed.
+pub fn still_allowed(call: &Call, handle: Arc<Handle>) -> Result<Arc<Handle>> {
+    if call.session.failure().is_some() {
+        return Err(Errno::IO.into());
     }
-
-    pub(crate) fn writable(&self, caller: &Caller, number: u64) -> Result<Arc<Handle>> {
-        let handle = self.still_allowed(caller, self.handle(number)?)?;
-        let handle = match handle.writes {
-            true => handle,
-            false if OPENS_SAY_LITTLE => self.reopen_to_write(caller, number, handle.node)?,
-            false => return Err(Errno::BADF.into()),
+    let revision = call.session.revision();
+    if handle.allowed_at.load(Relaxed) != revision {
+        let named = call.named(handle.node).ok();
+        let path = named.as_ref().map_or(&handle.opened_at, |node| &node.path);
+        // It may have been moved into private space, or out of it, since it was opened.
+        let is_private = || match &named {
+            Some(node) => call.stores.scratch.holds(path, node.file),
+            None => handle.is_private,
         };
-        self.drop_set_id(caller, &handle)?;
-        Ok(handle)
+        let actor = Actor { asks: false, ..call.caller.actor() };
+        let judge = |intent| call.session.judge(path, intent, &call.facts(), actor).permit();
+        for (needed, intent) in [(handle.writes, Intent::Write), (handle.reads, Intent::Read)] {
+            // A revoked path under /tmp is private again, which says nothing about this file.
+            let covers = |permit: Permit| {
+                let reaches_host =
+                    if intent.changes() { !permit.is_private() } else { !permit.hides_host() };
+                reaches_host || is_private()
+            };
+            if needed && !judge(intent).is_some_and(covers) {
+                return Err(Errno::ACCESS.into());
+            }
+        }
+        handle.allowed_at.store(revision, Relaxed);
     }
+    Ok(handle)
+}
 
-    pub(crate) fn readable(&self, caller: &Caller, number: u64) -> Result<Arc<Handle>> {
-        let handle = self.still_allowed(caller, self.handle(number)?)?;
-        if handle.reads { Ok(handle) } else { Err(Errno::BADF.into()) }
-    }
+pub fn writable(call: &Call, number: u64) -> Result<Arc<Handle>> {
+    let handle = still_allowed(call, handle(call, number)?)?;
+    let handle = match handle.writes {
+        true => handle,
+        false if OPENS_SAY_LITTLE => reopen_to_write(call, number, handle.node)?,
+        false => return Err(Errno::BADF.into()),
+    };
+    drop_set_id(call, &handle)?;
+    Ok(handle)
+}
 
-    pub fn sync(&self, number: u64, data_only: bool) -> Result<()> {
-        let handle = self.handle(number)?;
-        let file = handle.file.file();
-        if data_only { file.sync_data() } else { file.sync_all() }?;
-        Ok(self.stores.host.sync_records()?)
-    }
+pub fn readable(call: &Call, number: u64) -> Result<Arc<Handle>> {
+    let handle = still_allowed(call, handle(call, number)?)?;
+    if handle.reads { Ok(handle) } else { Err(Errno::BADF.into()) }
+}
 
-    pub fn allocate(
-        &self,
-        caller: &Caller,
-        number: u64,
-        mode: u32,
-        offset: u64,
-        length: u64,
-    ) -> Result<()> {
-        let file = self.writable(caller, number)?.unfiltered()?;
-        let mode = rustix::fs::FallocateFlags::from_bits_retain(mode);
-        Ok(rustix::fs::fallocate(file, mode, offset, length)?)
-    }
+pub fn sync(call: &Call, number: u64, data_only: bool) -> Result<()> {
+    let handle = handle(call, number)?;
+    let file = handle.file.file();
+    if data_only { file.sync_data() } else { file.sync_all() }?;
+    Ok(call.stores.host.sync_records()?)
+}
 
-    /// Finds the next data or hole.
-    pub fn seek(&self, caller: &Caller, number: u64, offset: i64, whence: i32) -> Result<i64> {
-        use rustix::fs::SeekFrom;
-        let offset = u64::try_from(offset).map_err(|_| Errno::NXIO)?;
-        let to =
-            if whence == libc::SEEK_DATA { SeekFrom::Data(offset) } else { SeekFrom::Hole(offset) };
-        let handle = self.still_allowed(caller, self.handle(number)?)?;
-        Ok(rustix::fs::seek(handle.file.file(), to)? as i64)
-    }
+pub fn allocate(call: &Call, number: u64, mode: u32, offset: u64, length: u64) -> Result<()> {
+    let file = writable(call, number)?.unfiltered()?;
+    let mode = rustix::fs::FallocateFlags::from_bits_retain(mode);
+    Ok(rustix::fs::fallocate(file, mode, offset, length)?)
+}
 
-    /// Copies between two open files on the host. On `EOPNOTSUPP` the kernel reads and writes.
-    #[cfg(target_os = "linux")]
-    pub fn copy(
-        &self,
-        caller: &Caller,
-        from: (u64, u64),
-        to: (u64, u64),
-        length: u64,
-    ) -> Result<u32> {
-        /// One request must not hold a thread for long.
-        const MOST: u64 = 64 << 20;
-        let source = self.readable(caller, from.0)?.unfiltered()?;
-        let target = self.writable(caller, to.0)?.unfiltered()?;
-        let (mut read_at, mut write_at, length) = (from.1, to.1, length.min(MOST) as usize);
-        Ok(rustix::fs::copy_file_range(
+/// Finds the next data or hole.
+pub fn seek(call: &Call, number: u64, offset: i64, whence: i32) -> Result<i64> {
+    use rustix::fs::SeekFrom;
+    let offset = u64::try_from(offset).map_err(|_| Errno::NXIO)?;
+    let to =
+        if whence == libc::SEEK_DATA { SeekFrom::Data(offset) } else { SeekFrom::Hole(offset) };
+    let handle = still_allowed(call, handle(call, number)?)?;
+    Ok(rustix::fs::seek(handle.file.file(), to)? as i64)
+}
+
+/// Copies between two open files on the host. On `EOPNOTSUPP` the kernel reads and writes.
+#[cfg(target_os = "linux")]
+pub fn copy(call: &Call, from: (u64, u64), to: (u64, u64), length: u64) -> Result<u32> {
+    /// One request must not hold a thread for long.
+    const MOST: u64 = 64 << 20;
+    let source = readable(call, from.0)?.unfiltered()?;
+    let target = writable(call, to.0)?.unfiltered()?;
+    let (mut read_at, mut write_at, length) = (from.1, to.1, length.min(MOST) as usize);
+    Ok(
+        rustix::fs::copy_file_range(
             source,
             Some(&mut read_at),
             target,
             Some(&mut write_at),
             length,
-        )? as u32)
-    }
+        )? as u32,
+    )
 }

@@ -11,11 +11,9 @@ use fusejail_policy::disk::{Stat, found};
 use fusejail_policy::engine::{Backing, Intent, Permit};
 use parking_lot::Mutex;
 
-use super::lookup::{Described, Found, blank, visible};
-use crate::callers::Caller;
+use super::lookup::{Described, Found, attach, blank, describe, visible};
+use crate::call::Call;
 use crate::error::{Result, known};
-use crate::facts::StoreFacts;
-use crate::filesystem::Core;
 use fusejail_store::Store;
 
 /// How many unfinished listings are kept. One that was dropped is read from the store again.
@@ -56,108 +54,105 @@ impl Listings {
     }
 }
 
-impl Core {
-    /// The names that may be in a folder, for a reader that is at `position`.
-    pub fn listing(&self, caller: &Caller, folder: u64, position: u64) -> Result<Listing> {
-        let _shape = self.shape.read();
-        let node = self.named(folder)?;
-        let permit = self.judge(caller, &node.path, Intent::List)?;
-        let listing = match self.listings.take(folder).filter(|_| position > 0) {
-            Some(listing) => listing,
-            None => self.listings.ordered(self.candidates(&permit)?),
+/// The names that may be in a folder, for a reader that is at `position`.
+pub fn listing(call: &Call, folder: u64, position: u64) -> Result<Listing> {
+    let node = call.named(folder)?;
+    let permit = call.judge(&node.path, Intent::List)?;
+    let listing = match call.listings.take(folder).filter(|_| position > 0) {
+        Some(listing) => listing,
+        None => call.listings.ordered(candidates(call, &permit)?),
+    };
+    if position < listing.last().map_or(DOTS, |(last, _)| *last) {
+        call.listings.keep(folder, &listing);
+    }
+    Ok(listing)
+}
+
+fn candidates(call: &Call, folder: &Permit) -> Result<Vec<OsString>> {
+    let policy = call.session.policy();
+    let mut names = match folder.backing() {
+        Backing::Host | Backing::Scratch(_) => known(call.stores.of(folder).names(folder))?,
+        Backing::Ancestor | Backing::Outline => Vec::new(),
+    };
+    if !folder.is_private() && policy.may_hold_private(folder.path()) {
+        names.extend(found(call.stores.scratch.names(folder))?.unwrap_or_default());
+    }
+    names.extend(policy.mentioned_in(folder.path()));
+    Ok(names)
+}
+
+/// Gives `add` each visible entry after `position`, until it says that it is full.
+///
+/// With `attaches`, the kernel takes each entry that fits as if it had looked it up. An entry
+/// that cannot be examined ends the batch, and fails the next: it must not seem to be missing.
+pub fn fill(
+    call: &Call,
+    folder: u64,
+    listing: &Listing,
+    position: u64,
+    attaches: bool,
+    mut add: impl FnMut(u64, &OsStr, &Found) -> bool,
+) -> Result<()> {
+    let node = call.named(folder)?;
+    let unattached = |file| Found { file };
+    let parent = call.nodes.lock().parent(folder).unwrap_or(folder);
+    for (at, name, number) in [(1, ".", folder), (DOTS, "..", parent)] {
+        let file = Described {
+            attr: blank(number, node.kind, call.mount.owner),
+            fresh_for: Default::default(),
         };
-        if position < listing.last().map_or(DOTS, |(last, _)| *last) {
-            self.listings.keep(folder, &listing);
+        if position < at && add(at, name.as_ref(), &unattached(file)) {
+            return Ok(());
         }
-        Ok(listing)
     }
 
-    fn candidates(&self, folder: &Permit) -> Result<Vec<OsString>> {
-        let policy = self.session.policy();
-        let mut names = match folder.backing() {
-            Backing::Host | Backing::Scratch(_) => known(self.stores.of(folder).names(folder))?,
-            Backing::Ancestor | Backing::Outline => Vec::new(),
+    let (policy, facts) = (call.session.policy(), call.facts());
+    let here = policy.decide(&node.path, Intent::Lookup, &facts).permit();
+    let on_host = here.filter(|here| !here.is_private());
+    let on_host = on_host.and_then(|here| call.stores.host.stats_in(&here).ok());
+    let mut is_empty = position >= DOTS;
+    for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
+        let path = node.path.join(name);
+        let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
+        let Some(permit) = permit.filter(|permit| permit.backing() != Backing::Outline) else {
+            continue;
         };
-        if !folder.is_private() && policy.may_hold_private(folder.path()) {
-            names.extend(found(self.stores.scratch.names(folder))?.unwrap_or_default());
-        }
-        names.extend(policy.mentioned_in(folder.path()));
-        Ok(names)
-    }
-
-    /// Gives `add` each visible entry after `position`, until it says that it is full.
-    ///
-    /// With `attaches`, the kernel takes each entry that fits as if it had looked it up. An entry
-    /// that cannot be examined ends the batch, and fails the next: it must not seem to be missing.
-    pub fn fill(
-        &self,
-        folder: u64,
-        listing: &Listing,
-        position: u64,
-        attaches: bool,
-        mut add: impl FnMut(u64, &OsStr, &Found) -> bool,
-    ) -> Result<()> {
-        let _shape = self.shape.read();
-        let node = self.named(folder)?;
-        let unattached = |file| Found { file };
-        let parent = self.nodes.lock().parent(folder).unwrap_or(folder);
-        for (at, name, number) in [(1, ".", folder), (DOTS, "..", parent)] {
-            let file = Described {
-                attr: blank(number, node.kind, self.owner),
-                fresh_for: Default::default(),
-            };
-            if position < at && add(at, name.as_ref(), &unattached(file)) {
-                return Ok(());
+        let stored = match &on_host {
+            Some(stat) if !permit.is_private() => stat(&permit),
+            _ => call.stores.of(&permit).stat(&permit),
+        };
+        let stat = match visible(&permit, stored) {
+            Ok(Some(stat)) => stat,
+            Err(error) if error.is_passing() => {
+                return if is_empty { Err(error) } else { Ok(()) };
             }
+            _ => continue,
+        };
+        let entry = match attaches {
+            true => attach(call, folder, name, &permit, &stat),
+            false => unattached(describe(
+                call,
+                number_of(call, folder, name, &stat),
+                &stat,
+                permit.backing(),
+            )),
+        };
+        if add(*at, name, &entry) {
+            call.nodes.lock().forget(entry.file.attr.ino.0, attaches.into());
+            break;
         }
-
-        let (policy, facts) = (self.session.policy(), StoreFacts::new(self));
-        let here = policy.decide(&node.path, Intent::Lookup, &facts).permit();
-        let on_host = here.filter(|here| !here.is_private());
-        let on_host = on_host.and_then(|here| self.stores.host.stats_in(&here).ok());
-        let mut is_empty = position >= DOTS;
-        for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
-            let path = node.path.join(name);
-            let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
-            let Some(permit) = permit.filter(|permit| permit.backing() != Backing::Outline) else {
-                continue;
-            };
-            let stored = match &on_host {
-                Some(stat) if !permit.is_private() => stat(&permit),
-                _ => self.stores.of(&permit).stat(&permit),
-            };
-            let stat = match visible(&permit, stored) {
-                Ok(Some(stat)) => stat,
-                Err(error) if error.is_passing() => {
-                    return if is_empty { Err(error) } else { Ok(()) };
-                }
-                _ => continue,
-            };
-            let entry = match attaches {
-                true => self.attach(folder, name, &permit, &stat),
-                false => unattached(self.describe(
-                    self.number_of(folder, name, &stat),
-                    &stat,
-                    permit.backing(),
-                )),
-            };
-            if add(*at, name, &entry) {
-                self.nodes.lock().forget(entry.file.attr.ino.0, attaches.into());
-                break;
-            }
-            is_empty = false;
-        }
-        Ok(())
+        is_empty = false;
     }
+    Ok(())
+}
 
-    fn number_of(&self, folder: u64, name: &OsStr, stat: &Stat) -> u64 {
-        let mut nodes = self.nodes.lock();
-        nodes.child(folder, name).or_else(|| nodes.own_number(stat.id)).unwrap_or(u64::MAX)
-    }
+fn number_of(call: &Call, folder: u64, name: &OsStr, stat: &Stat) -> u64 {
+    let mut nodes = call.nodes.lock();
+    nodes.child(folder, name).or_else(|| nodes.own_number(stat.id)).unwrap_or(u64::MAX)
+}
 
-    pub fn sync_folder(&self, caller: &Caller, folder: u64) -> Result<()> {
-        let node = self.named(folder)?;
-        let permit = self.judge(caller, &node.path, Intent::List)?;
-        known(self.stores.of(&permit).sync_folder(&permit))
-    }
+pub fn sync_folder(call: &Call, folder: u64) -> Result<()> {
+    let node = call.named(folder)?;
+    let permit = call.judge(&node.path, Intent::List)?;
+    known(call.stores.of(&permit).sync_folder(&permit))
 }

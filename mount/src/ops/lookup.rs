@@ -10,10 +10,10 @@ use fusejail_policy::engine::{Backing, Effect, Intent, Permit, Reason};
 use fuser::{FileAttr, INodeNo};
 use rustix::fs::{FileType, StatVfs};
 
-use crate::callers::Caller;
+use super::links::as_shown;
+use super::owners::owner_of;
+use crate::call::Call;
 use crate::error::{Result, known, permit};
-use crate::facts::StoreFacts;
-use crate::filesystem::Core;
 
 /// How long the kernel may rely on an answer, and so how soon a change on the host shows.
 const FRESH: Duration = Duration::from_secs(1);
@@ -72,70 +72,72 @@ pub(super) fn visible(at: &Permit, stored: io::Result<Stat>) -> Result<Option<St
         .filter(|stat| at.backing() != Backing::Ancestor || stat.is_folder() || stat.is_link()))
 }
 
-impl Core {
-    pub fn lookup(&self, caller: &Caller, folder: u64, name: &OsStr) -> Result<Found> {
-        let _shape = self.shape.read();
-        let path = self.path_in(folder, name)?;
-        let verdict =
-            self.session.judge(&path, Intent::Lookup, &StoreFacts::new(self), caller.actor());
-        // What is hidden but exists may be granted at any moment, so that is not remembered.
-        if matches!(verdict.effect, Effect::Hide)
-            && verdict.probe
-            && verdict.rule.reason != Reason::Private
-        {
-            return Ok(Found::nothing());
+pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
+    let path = call.path_in(folder, name)?;
+    let verdict = call.verdict(&call.facts(), &path, Intent::Lookup);
+    // What is hidden but exists may be granted at any moment, so that is not remembered.
+    if matches!(verdict.effect, Effect::Hide)
+        && verdict.probe
+        && verdict.rule.reason != Reason::Private
+    {
+        return Ok(Found::nothing());
+    }
+    let permit = permit(verdict)?;
+    Ok(match visible(&permit, call.stores.of(&permit).stat(&permit))? {
+        Some(stat) => attach(call, folder, name, &permit, &stat),
+        None => {
+            call.nodes.lock().detach(folder, name);
+            Found::nothing()
         }
-        let permit = permit(verdict)?;
-        Ok(match visible(&permit, self.stores.of(&permit).stat(&permit))? {
-            Some(stat) => self.attach(folder, name, &permit, &stat),
-            None => {
-                self.nodes.lock().detach(folder, name);
-                Found::nothing()
+    })
+}
+
+pub(super) fn attach(call: &Call, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {
+    let stat = &as_shown(call, at, *stat);
+    let (guard, mut judged) = (call.guard(), None);
+    let number = loop {
+        let attached = call.nodes.lock().attach(guard, (folder, name), stat, judged);
+        match attached {
+            Ok(number) => break number,
+            Err((rival, other)) => {
+                judged = Some((rival, treatment(call, &other) == treatment(call, at.path())));
             }
-        })
-    }
-
-    pub(super) fn attach(&self, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {
-        let stat = &self.as_shown(at, *stat);
-        let treated_alike = |other: &Path| self.treatment(other) == self.treatment(at.path());
-        let number = self.nodes.lock().attach(folder, name, stat, treated_alike);
-        Found { file: self.describe(number, stat, at.backing()) }
-    }
-
-    fn treatment(&self, path: &Path) -> impl PartialEq + use<> {
-        let (policy, facts) = (self.session.policy(), StoreFacts::new(self));
-        [Intent::Read, Intent::Write].map(|intent| {
-            policy.decide(path, intent, &facts).permit().map(|permit| permit.filter())
-        })
-    }
-
-    pub(super) fn describe(&self, number: u64, stat: &Stat, backing: Backing) -> Described {
-        let blank = blank(number, stat.kind, self.owner);
-        if backing == Backing::Outline {
-            let size = if stat.is_link() { stat.size } else { 0 };
-            return Described { attr: FileAttr { size, ..blank }, fresh_for: Duration::ZERO };
         }
-        let (uid, gid) = self.owner_of(stat);
-        let attr = FileAttr {
-            uid,
-            gid,
-            size: stat.size,
-            blocks: stat.blocks,
-            atime: stat.accessed,
-            mtime: stat.modified,
-            ctime: stat.changed,
-            perm: stat.mode as u16,
-            nlink: stat.links,
-            rdev: stat.device as u32,
-            ..blank
-        };
-        Described { attr, fresh_for: FRESH }
-    }
+    };
+    Found { file: describe(call, number, stat, at.backing()) }
+}
 
-    pub fn volume(&self, caller: &Caller, number: u64) -> Result<StatVfs> {
-        let _shape = self.shape.read();
-        let path = self.named(number).map_or_else(|_| "/".into(), |node| node.path);
-        let permit = self.judge(caller, &path, Intent::Lookup)?;
-        known(self.stores.of(&permit).volume(&permit))
+fn treatment(call: &Call, path: &Path) -> impl PartialEq + use<> {
+    let (policy, facts) = (call.session.policy(), call.facts());
+    [Intent::Read, Intent::Write]
+        .map(|intent| policy.decide(path, intent, &facts).permit().map(|permit| permit.filter()))
+}
+
+pub(super) fn describe(call: &Call, number: u64, stat: &Stat, backing: Backing) -> Described {
+    let blank = blank(number, stat.kind, call.mount.owner);
+    if backing == Backing::Outline {
+        let size = if stat.is_link() { stat.size } else { 0 };
+        return Described { attr: FileAttr { size, ..blank }, fresh_for: Duration::ZERO };
     }
+    let (uid, gid) = owner_of(call, stat);
+    let attr = FileAttr {
+        uid,
+        gid,
+        size: stat.size,
+        blocks: stat.blocks,
+        atime: stat.accessed,
+        mtime: stat.modified,
+        ctime: stat.changed,
+        perm: stat.mode as u16,
+        nlink: stat.links,
+        rdev: stat.device as u32,
+        ..blank
+    };
+    Described { attr, fresh_for: FRESH }
+}
+
+pub fn volume(call: &Call, number: u64) -> Result<StatVfs> {
+    let path = call.named(number).map_or_else(|_| "/".into(), |node| node.path);
+    let permit = call.judge(&path, Intent::Lookup)?;
+    known(call.stores.of(&permit).volume(&permit))
 }

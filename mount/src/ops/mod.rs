@@ -1,15 +1,17 @@
-//! The operations, each as methods of [`Core`](crate::filesystem::Core).
+//! The operations, each a function of a [`Call`](crate::call::Call).
 
-mod attributes;
-mod data;
-mod links;
-mod list;
-mod lookup;
-mod make;
-mod open;
+pub mod attributes;
+pub mod data;
+pub mod links;
+pub mod list;
+pub mod lookup;
+pub mod make;
+pub mod open;
 mod owners;
-mod rename;
-mod xattr;
+pub mod rename;
+#[cfg(test)]
+mod tests;
+pub mod xattr;
 
 pub(crate) use list::{Listing, Listings};
 pub(crate) use lookup::{Described, Found};

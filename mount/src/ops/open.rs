@@ -10,16 +10,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use fusejail_policy::disk::{Attributes, Stat};
 use fusejail_policy::engine::{EntryKind, Intent, Permit};
 use fuser::{FopenFlags, INodeNo};
-use parking_lot::Mutex;
 use rustix::fs::OFlags;
 
 use super::Found;
-use super::owners::SET_ID;
-use crate::callers::Caller;
-use crate::error::{Error, Result, known};
+use super::data::still_allowed;
+use super::lookup::attach;
+use super::owners::{SET_ID, drop_set_id, hand_over};
+use crate::call::Call;
+use crate::error::{Error, Result, known, permit};
 use crate::facts::StoreFacts;
-use crate::filesystem::Core;
-use crate::handles::{Handle, Masked};
+use crate::handles::Handle;
 use crate::nodes::stamp;
 use fusejail_store::OpenFile;
 use fusejail_store::read_at;
@@ -49,205 +49,171 @@ fn for_store(flags: OFlags) -> OFlags {
     flags & (OFlags::WRONLY | OFlags::RDWR | OFlags::SYNC)
 }
 
-impl Core {
-    pub fn open(&self, caller: &Caller, number: u64, flags: OFlags) -> Result<Opened> {
-        let is_vague = OPENS_SAY_LITTLE && !flags.contains(OFlags::TRUNC);
-        let flags = if is_vague { flags - OFlags::RDWR } else { flags };
-        let shape = self.shape.read();
-        let (handle, stat, head) = self.open_node(caller, number, flags)?;
-        drop(shape);
+pub fn open(call: &mut Call, number: u64, flags: OFlags) -> Result<Opened> {
+    let is_vague = OPENS_SAY_LITTLE && !flags.contains(OFlags::TRUNC);
+    let flags = if is_vague { flags - OFlags::RDWR } else { flags };
+    let (handle, stat, head) = open_node(call, number, flags)?;
+    call.unguard();
 
-        let file = handle.file.file();
-        let is_plain_read =
-            !handle.writes && handle.masked.is_none() && !flags.contains(OFlags::TRUNC);
-        let (is_current, prefills) =
-            self.nodes.lock().get_mut(number).map_or((false, false), |node| {
-                let is_current = node.reported == stamp(&stat);
-                // With another handle open, the kernel may hold a page locked while it waits for us.
-                let prefills = is_current && is_plain_read && !node.prefilled && node.opened == 0;
-                node.prefilled |= prefills;
-                node.opened += 1;
-                (is_current, prefills && (1..=PREFILLED).contains(&stat.size))
-            });
-        let opened = self.register(handle);
-        // These only save or cost requests, and fail when the kernel has dropped the inode.
-        let Some(notifier) = self.notifier.get() else { return Ok(opened) };
-        if !is_current {
-            let _ = notifier.inval_inode(INodeNo(number), -1, 0);
-        } else if prefills {
-            let content =
-                head.map_or_else(|| read_at(&file, 0, stat.size as usize).map(Rc::from), Ok);
-            let _ = content.and_then(|content| notifier.store(INodeNo(number), 0, &content));
-        }
-        Ok(opened)
+    let (file, is_masked) = (handle.file.file(), handle.masked.is_some());
+    let is_plain_read = !handle.writes && !is_masked && !flags.contains(OFlags::TRUNC);
+    let opened = register(call, handle);
+    // With another handle open, the kernel may hold a page locked while it waits for us.
+    let is_alone = call.handles.lock().on(number).len() == 1;
+    let (is_current, prefills) = call.nodes.lock().get_mut(number).map_or((false, false), |node| {
+        let is_current = node.reported == stamp(&stat) && !is_masked;
+        let prefills = is_current && is_plain_read && !node.prefilled && is_alone;
+        node.prefilled |= prefills;
+        (is_current, prefills && (1..=PREFILLED).contains(&stat.size))
+    });
+    // These only save or cost requests, and fail when the kernel has dropped the inode.
+    let Some(notifier) = call.mount.notifier.get() else { return Ok(opened) };
+    if !is_current {
+        let _ = notifier.inval_inode(INodeNo(number), -1, 0);
+    } else if prefills {
+        let content = head.map_or_else(|| read_at(&file, 0, stat.size as usize).map(Rc::from), Ok);
+        let _ = content.and_then(|content| notifier.store(INodeNo(number), 0, &content));
+    }
+    Ok(opened)
+}
+
+pub(super) fn reopen_to_write(call: &Call, handle: u64, node: u64) -> Result<Arc<Handle>> {
+    let reopened = Arc::new(open_node(call, node, OFlags::RDWR)?.0);
+    call.handles.lock().replace(handle, &reopened);
+    Ok(reopened)
+}
+
+/// Judges and opens a node. Also gives the start of its content, if the policy read that.
+pub(super) fn open_node(
+    call: &Call,
+    number: u64,
+    flags: OFlags,
+) -> Result<(Handle, Stat, Option<Head>)> {
+    let Ok(node) = call.named(number) else { return reopen(call, number, flags) };
+    let revision = call.session.revision();
+    let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
+    let facts = StoreFacts::about(call, &node.path, node.file, writes || empties);
+    let judge = |intent| permit(call.verdict(&facts, &node.path, intent));
+    let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
+    // Spoiling one character of a secret would get the rest past the scan, so a file that cannot
+    // be read can only be emptied, after which it has nothing left to withhold.
+    let is_withheld =
+        || call.session.policy().decide(&node.path, Intent::Read, &facts).permit().is_none();
+    let needs_reading = writes && !empties && (reads || is_withheld());
+    let filter = if needs_reading { judge(Intent::Read)?.filter() } else { None };
+    let filter = permit.filter().or(filter);
+    if facts.saw_another() {
+        return Err(Error::stale());
     }
 
-    pub(super) fn reopen_to_write(
-        &self,
-        caller: &Caller,
-        handle: u64,
-        node: u64,
-    ) -> Result<Arc<Handle>> {
-        // A truncation holds the lock already.
-        let _shape = self.shape.read_recursive();
-        let reopened = Arc::new(self.open_node(caller, node, OFlags::RDWR)?.0);
-        self.handles.lock().replace(handle, &reopened);
-        Ok(reopened)
-    }
-
-    /// Judges and opens a node. Also gives the start of its content, if the policy read that.
-    pub(super) fn open_node(
-        &self,
-        caller: &Caller,
-        number: u64,
-        flags: OFlags,
-    ) -> Result<(Handle, Stat, Option<Head>)> {
-        let Ok(node) = self.named(number) else { return self.reopen(caller, number, flags) };
-        let revision = self.session.revision();
-        let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
-        let facts = StoreFacts::about(self, &node.path, node.file, writes || empties);
-        let judge = |intent| self.judge_by(&facts, caller, &node.path, intent);
-        let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
-        // Spoiling one character of a secret would get the rest past the scan, so a file that cannot
-        // be read can only be emptied, after which it has nothing left to withhold.
-        let is_withheld =
-            || self.session.policy().decide(&node.path, Intent::Read, &facts).permit().is_none();
-        let needs_reading = writes && !empties && (reads || is_withheld());
-        let filter = if needs_reading { judge(Intent::Read)?.filter() } else { None };
-        let filter = permit.filter().or(filter);
-        if facts.saw_another() {
-            return Err(Error::stale());
+    let (file, stat, head) = match facts.into_inspected().filter(|_| !writes && !empties) {
+        Some(inspected) => (inspected.file, inspected.stat, Some(inspected.head)),
+        None => {
+            let both = (filter.is_some() && writes || empties && !writes).then_some(OFlags::RDWR);
+            let emptied = if filter.is_none() { flags & OFlags::TRUNC } else { OFlags::empty() };
+            let opened =
+                call.stores.of(&permit).open(&permit, both.unwrap_or(for_store(flags)) | emptied);
+            let (file, stat) = known(opened)?;
+            (file, stat, None)
         }
+    };
+    node.confirm(stat)?;
+    let mut handle = handle(number, file, flags, &permit, revision);
+    if let Some(filter) = filter {
+        let content = call.handles.lock().content(number, filter);
+        content.lock().load(&handle.file.file())?;
+        handle.masked = Some(content);
+    }
+    if writes || empties {
+        begin_change(call, &handle, &permit, &stat, empties)?;
+    }
+    Ok((handle, stat, head))
+}
 
-        let (file, stat, head) = match facts.into_inspected().filter(|_| !writes && !empties) {
-            Some(inspected) => (inspected.file, inspected.stat, Some(inspected.head)),
-            None => {
-                let both =
-                    (filter.is_some() && writes || empties && !writes).then_some(OFlags::RDWR);
-                let emptied =
-                    if filter.is_none() { flags & OFlags::TRUNC } else { OFlags::empty() };
-                let opened = self
-                    .stores
-                    .of(&permit)
-                    .open(&permit, both.unwrap_or(for_store(flags)) | emptied);
-                let (file, stat) = known(opened)?;
-                (file, stat, None)
+/// Opens a file that has no name left, as through `/dev/stdin`, for no more than it is open for.
+fn reopen(call: &Call, number: u64, flags: OFlags) -> Result<(Handle, Stat, Option<Head>)> {
+    let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
+    let serves = |open: &Handle| {
+        open.masked.is_none() && open.reads >= reads && open.writes >= (writes || empties)
+    };
+    let open = call.handles.lock().find(number, serves);
+    let open = still_allowed(call, open.ok_or_else(Error::stale)?)?;
+    if empties {
+        open.truncate(0)?;
+    }
+    let (file, opened_at) = (Arc::clone(&open.file), open.opened_at.clone());
+    let allowed_at = AtomicU64::new(open.allowed_at.load(Relaxed));
+    let stat = Stat::of(file.file())?;
+    Ok((Handle { file, reads, writes, opened_at, allowed_at, masked: None, ..*open }, stat, None))
+}
+
+fn begin_change(
+    call: &Call,
+    handle: &Handle,
+    at: &Permit,
+    stat: &Stat,
+    empties: bool,
+) -> io::Result<()> {
+    // The kernel would keep these bits through a write by a daemon that is root.
+    if stat.mode & SET_ID != 0 && !call.mount.how().special_files {
+        Attributes::mode(stat.mode & !SET_ID).apply(&handle.file.file())?;
+    }
+    if empties {
+        drop_set_id(call, handle)?;
+        handle.truncate(0)?;
+    }
+    call.session.changes().edited(at, stat, empties && handle.masked.is_none());
+    Ok(())
+}
+
+pub fn create(
+    call: &Call,
+    folder: u64,
+    name: &OsStr,
+    mode: u32,
+    flags: OFlags,
+) -> Result<(Found, Opened)> {
+    let path = call.path_in(folder, name)?;
+    let revision = call.session.revision();
+    let permit = call.judge(&path, Intent::Create(EntryKind::File))?;
+    let (file, stat) =
+        match call.stores.of(&permit).create(&permit, for_store(flags), mode & !SET_ID) {
+            // The host made it since the kernel last looked, so it must be judged as what it is.
+            Err(error)
+                if error.kind() == io::ErrorKind::AlreadyExists
+                    && !flags.contains(OFlags::EXCL) =>
+            {
+                return Err(Error::stale());
             }
+            created => created?,
         };
-        node.confirm(stat)?;
-        let masked = filter.map(|filter| Masked::new(filter, &file.file())).transpose()?;
-        let handle = Handle {
-            masked: masked.map(Mutex::new),
-            ..handle(number, file, flags, &permit, revision)
-        };
-        if writes || empties {
-            self.begin_change(caller, &handle, &permit, &stat, empties)?;
-        }
-        Ok((handle, stat, head))
-    }
+    let stat = hand_over(call, &permit, stat, mode, |change| {
+        change.apply(&file.file()).and_then(|()| Stat::of(file.file()))
+    });
+    call.session.changes().made(&permit, &stat);
+    let found = attach(call, folder, name, &permit, &stat);
+    let number = found.file.attr.ino.0;
+    Ok((found, register(call, handle(number, file, flags, &permit, revision))))
+}
 
-    /// Opens a file that has no name left, as through `/dev/stdin`, for no more than it is open for.
-    fn reopen(
-        &self,
-        caller: &Caller,
-        number: u64,
-        flags: OFlags,
-    ) -> Result<(Handle, Stat, Option<Head>)> {
-        let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
-        let serves = |open: &Arc<Handle>| {
-            open.masked.is_none() && open.reads >= reads && open.writes >= (writes || empties)
-        };
-        let open = self.handles.lock().on(number).into_iter().find(serves);
-        let open = self.still_allowed(caller, open.ok_or_else(Error::stale)?)?;
-        if empties {
-            open.truncate(0)?;
+fn register(call: &Call, handle: Handle) -> Opened {
+    let flags = match (handle.reads, handle.writes, &handle.masked) {
+        (_, false, Some(_)) => FopenFlags::empty(),
+        (_, true, Some(_)) => FopenFlags::FOPEN_DIRECT_IO,
+        // Such a file cannot be mapped, and a cached write costs a request about set-id bits.
+        (false, ..) if call.mount.writes_directly.load(Relaxed) => {
+            FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_KEEP_CACHE
         }
-        let (file, opened_at) = (Arc::clone(&open.file), open.opened_at.clone());
-        let allowed_at = AtomicU64::new(open.allowed_at.load(Relaxed));
-        let stat = Stat::of(file.file())?;
-        Ok((
-            Handle { file, reads, writes, opened_at, allowed_at, masked: None, ..*open },
-            stat,
-            None,
-        ))
-    }
+        _ if cfg!(target_os = "linux") => FopenFlags::FOPEN_KEEP_CACHE,
+        // Nothing else would tell macOS that the host has changed the file.
+        _ => FopenFlags::empty(),
+    };
+    Opened { handle: call.handles.lock().insert(handle), flags }
+}
 
-    fn begin_change(
-        &self,
-        caller: &Caller,
-        handle: &Handle,
-        at: &Permit,
-        stat: &Stat,
-        empties: bool,
-    ) -> io::Result<()> {
-        // The kernel would keep these bits through a write by a daemon that is root.
-        if stat.mode & SET_ID != 0 && !self.how().special_files {
-            Attributes::mode(stat.mode & !SET_ID).apply(&handle.file.file())?;
-        }
-        if empties {
-            self.drop_set_id(caller, handle)?;
-            handle.truncate(0)?;
-        }
-        self.session.changes().edited(at, stat, empties && handle.masked.is_none());
-        Ok(())
-    }
-
-    pub fn create(
-        &self,
-        caller: &Caller,
-        folder: u64,
-        name: &OsStr,
-        mode: u32,
-        flags: OFlags,
-    ) -> Result<(Found, Opened)> {
-        let _shape = self.shape.read();
-        let path = self.path_in(folder, name)?;
-        let revision = self.session.revision();
-        let permit = self.judge(caller, &path, Intent::Create(EntryKind::File))?;
-        let (file, stat) =
-            match self.stores.of(&permit).create(&permit, for_store(flags), mode & !SET_ID) {
-                // The host made it since the kernel last looked, so it must be judged as what it is.
-                Err(error)
-                    if error.kind() == io::ErrorKind::AlreadyExists
-                        && !flags.contains(OFlags::EXCL) =>
-                {
-                    return Err(Error::stale());
-                }
-                created => created?,
-            };
-        let stat = self.hand_over(caller, &permit, stat, mode, |change| {
-            change.apply(&file.file()).and_then(|()| Stat::of(file.file()))
-        });
-        self.session.changes().made(&permit, &stat);
-        let found = self.attach(folder, name, &permit, &stat);
-        let number = found.file.attr.ino.0;
-        if let Some(node) = self.nodes.lock().get_mut(number) {
-            node.opened += 1;
-        }
-        Ok((found, self.register(handle(number, file, flags, &permit, revision))))
-    }
-
-    fn register(&self, handle: Handle) -> Opened {
-        let flags = match (handle.reads, handle.writes, &handle.masked) {
-            (_, false, Some(_)) => FopenFlags::empty(),
-            (_, true, Some(_)) => FopenFlags::FOPEN_DIRECT_IO,
-            // Such a file cannot be mapped, and a cached write costs a request about set-id bits.
-            (false, ..) if self.writes_directly.load(Relaxed) => {
-                FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_KEEP_CACHE
-            }
-            _ if cfg!(target_os = "linux") => FopenFlags::FOPEN_KEEP_CACHE,
-            // Nothing else would tell macOS that the host has changed the file.
-            _ => FopenFlags::empty(),
-        };
-        Opened { handle: self.handles.lock().insert(handle), flags }
-    }
-
-    pub fn release(&self, handle: u64) {
-        let Some(handle) = self.handles.lock().remove(handle) else { return };
-        if let Some(node) = self.nodes.lock().get_mut(handle.node) {
-            node.opened = node.opened.saturating_sub(1);
-        }
-    }
+pub fn release(call: &Call, handle: u64) {
+    // Closing may wait for the disk, and so comes after the lock is let go.
+    let _closed = call.handles.lock().remove(handle);
 }
 
 fn handle(node: u64, file: Arc<OpenFile>, flags: OFlags, at: &Permit, revision: u64) -> Handle {

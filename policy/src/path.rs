@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::fs::read_link;
+use std::io::{self, ErrorKind::NotFound};
 use std::path::{Component, Path, PathBuf};
-use std::{fs, io};
 
 use foldhash::HashMap;
 use rustix::io::Errno;
@@ -24,7 +25,7 @@ pub struct Resolved {
 /// Follows every link in `path` on the host, the last one too, even when its target is missing.
 pub fn resolve(path: &Path) -> Result<Resolved> {
     std::path::absolute(path)
-        .and_then(|absolute| resolve_with(&absolute, |at| fs::read_link(at).ok()))
+        .and_then(|absolute| resolve_with(&absolute, |at| read_link(at).ok()))
         .map_err(|cause| Error::io("resolve", path, cause))
 }
 
@@ -69,16 +70,16 @@ impl Links {
         if let Some(known) = self.0.get(path.as_os_str()) {
             return known.as_ref().ok().cloned();
         }
-        let found = match path.parent().is_some_and(|folder| self.is_missing(folder)) {
-            true => Err(io::ErrorKind::NotFound),
-            false => fs::read_link(path).map_err(|cause| cause.kind()),
-        };
-        self.0.entry(path.into()).or_insert(found).as_ref().ok().cloned()
+        let is_missing = path.parent().is_some_and(|folder| self.is_missing(folder));
+        let found = if is_missing { Err(NotFound) } else { read_link(path).map_err(|e| e.kind()) };
+        // Keeping every step of a long path would take memory by the square of its length.
+        self.0.extend((path.as_os_str().len() < 256).then(|| (path.into(), found.clone())));
+        found.ok()
     }
 
     /// Whether nothing was there when `path` was asked about.
     pub fn is_missing(&self, path: &Path) -> bool {
-        matches!(self.0.get(path.as_os_str()), Some(Err(io::ErrorKind::NotFound)))
+        matches!(self.0.get(path.as_os_str()), Some(Err(NotFound)))
     }
 }
 
@@ -89,6 +90,7 @@ pub(crate) fn steps(path: &Path) -> impl Iterator<Item = OsString> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::symlink;
 
     use super::*;

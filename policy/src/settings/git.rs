@@ -8,11 +8,12 @@ use super::{Item, ItemKind, LONGEST_SCOPE, after_bom};
 use crate::content::{is_blank, run_end};
 
 /// The values of `include.path` and `includeIf.*.path`, as written, whatever their condition.
+/// One of 4,096 bytes or more is left out, as git cannot open it.
 pub fn git_includes(bytes: &[u8]) -> Vec<PathBuf> {
     let is_include = |item: &Item| {
         item.key == b"path" && (item.scope == b"include" || item.scope.starts_with(b"includeif."))
     };
-    values(bytes, is_include).map(PathBuf::from).collect()
+    values(bytes, is_include).filter(|path| path.len() < 4096).map(PathBuf::from).collect()
 }
 
 /// Every value of a key such as `core.excludesFile`, in order. None if the file does not parse.

@@ -52,6 +52,17 @@ fn a_file_that_a_config_includes_cannot_be_written() {
 }
 
 #[test]
+fn includes_with_very_long_paths_cost_little_memory() {
+    let world = with_repository(World::new());
+    let include = |first, parts| format!("[include]\npath = {first}/{}x\n", "a/".repeat(parts));
+    let many: String = (0..40).map(|first| include(first, 1_900)).collect();
+    world.write(".git/config", many + &include(40, 20_000) + &include(41, 300_000));
+    let outcome = world.sh(&[], "touch made").under(&["time", "-f", "peak %M"]).succeeds();
+    let kib: u64 = outcome.stderr.rsplit_once("peak ").unwrap().1.trim().parse().unwrap();
+    assert!(kib < 128 << 10, "{outcome}");
+}
+
+#[test]
 fn init_and_remote_add_work_in_new_and_old_repositories() {
     for world in World::for_each_launcher() {
         for remote in ["first", "second"] {

@@ -1,5 +1,6 @@
 //! One confined execution: its policy, its log, its private space and its filesystem.
 
+mod confinement;
 mod flags;
 mod option_flags;
 mod scratch;
@@ -21,7 +22,9 @@ use fusejail_policy::session::{Purpose, Session};
 use fusejail_policy::text::shell_word;
 use fusejail_store::{HostStore, Store};
 use parking_lot::Mutex;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+pub use confinement::Launched;
 pub use flags::{Invocation, PolicyFlags, compile, refuse_pattern};
 use scratch::Scratch;
 
@@ -106,6 +109,9 @@ impl Jail {
     }
 
     pub fn filesystem(&self, asker: Option<Arc<dyn Asker>>) -> Result<Filesystem> {
+        // It holds a descriptor for each file that any process of the command has open.
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let host: Arc<dyn Store> = if self.is_staged {
             Arc::new(self.start_stage()?)
         } else {

@@ -25,10 +25,11 @@ use tracing_subscriber::prelude::*;
 const OWN_FAILURE: u8 = 125;
 
 fn main() -> ExitCode {
-    if let Some(status) = launch::run_if_init() {
+    // SAFETY: nothing has run yet that could have started a thread or opened a file.
+    #[allow(unsafe_code)]
+    if let Some(status) = unsafe { launch::begin() } {
         return status;
     }
-    launch::survive_file_size_limit();
     let cli = match cli::Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {

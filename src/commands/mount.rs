@@ -36,7 +36,9 @@ impl Args {
         if !self.foreground && !self.daemon {
             return daemon::start();
         }
-        let starter = self.daemon.then(daemon::Starter::leave).transpose()?;
+        // SAFETY: only the arguments have been read so far, which opens nothing.
+        #[allow(unsafe_code)]
+        let starter = self.daemon.then(|| unsafe { daemon::Starter::leave() }).transpose()?;
         let how = MountOptions { allow_other: self.allow_other, special_files: self.special_files };
         mounts::serve(&self.policy, &self.mountpoint, how, starter)
     }

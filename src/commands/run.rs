@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use fusejail_policy::audit::RunKind;
-use fusejail_policy::options::{self, Network};
+use fusejail_policy::options::Network;
 
 use crate::defaults::environment::{self, Cleaned};
 use crate::jail::{Jail, PolicyFlags};
-use crate::launch::{self, Launcher, Surroundings};
+use crate::launch::{self, Surroundings};
 use crate::summary::Summary;
 use crate::supervisor::terminal::Terminal;
 use crate::supervisor::{questions, supervise};
@@ -47,12 +47,7 @@ impl Args {
             terminal: its_end,
             network: options.network == Network::Open,
         };
-        let launcher = options.launcher.map(|chosen| match chosen {
-            options::Launcher::Namespace => Launcher::Namespace,
-            options::Launcher::Sandbox => Launcher::Sandbox,
-        });
-        let starting = launch::start(&surroundings, launcher)?;
-        raise_descriptor_limit();
+        let starting = launch::start(&surroundings, options.launcher)?;
 
         let asks = !options.no_prompt
             && !is_ci()
@@ -61,7 +56,7 @@ impl Args {
         let jail = Jail::open(&invocation, RunKind::Run, |setup| setup.asks = asks)?;
         let (questions, inbox) = questions::channel();
         let ran = jail.filesystem(Some(Arc::new(questions.clone()))).and_then(|filesystem| {
-            let launched = starting.finish(&jail, filesystem, &self.command)?;
+            let launched = jail.launch(starting, filesystem)?;
             let (terminal, command) = (terminal.as_ref(), &launched.command);
             let status = supervise(&jail, &launched, terminal, (questions, inbox), command)?;
             let (requests, nodes) = (launched.served.requests(), launched.served.nodes());
@@ -89,13 +84,6 @@ impl Args {
         }
         Ok(ExitCode::from(if fails_strictly { DENIED } else { status }))
     }
-}
-
-/// The filesystem holds a descriptor for each file that any process of the command has open.
-pub fn raise_descriptor_limit() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }
 
 /// The most memory that this process has held, in KiB, where the system tells.

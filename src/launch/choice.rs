@@ -1,72 +1,70 @@
 //! Which launcher starts the command.
 
-use std::ffi::OsString;
+use std::os::unix::net::UnixListener;
 
 use anyhow::{Result, anyhow};
-use fusejail_mount::Filesystem;
+use fusejail_policy::options::Launcher;
+use rustix::process::{Resource, getrlimit};
 
 #[cfg(target_os = "linux")]
 use super::namespace;
-use super::{Launched, Surroundings, sandbox};
-use crate::jail::Jail;
+use super::{Confinement, Init, Mount, Surroundings, sandbox};
 
 /// What follows the cause when no launcher could start the command.
 pub const NOT_STARTED: &str = ", so the command was not started";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Launcher {
-    /// The view is the command's root folder; needs Linux's user namespaces
-    Namespace,
-    /// The view is mounted in a private folder, and the kernel refuses the real paths
-    Sandbox,
-}
-
 /// A launch that has begun, and goes on while the supervisor works out the policy.
 pub struct Starting<'a> {
-    surroundings: &'a Surroundings,
+    pub surroundings: &'a Surroundings,
+    /// The user's limit on descriptors, from before the supervisor raised its own.
+    pub(super) descriptors: Option<u64>,
     #[cfg(target_os = "linux")]
     chosen: Option<Launcher>,
     #[cfg(target_os = "linux")]
-    namespaces: Option<namespace::Starting>,
+    in_namespaces: Option<Init>,
 }
 
+/// The init, the view as its caller serves it, and the socket for the in-process APIs.
+pub type Confined<View> = (Init, View, Option<UnixListener>);
+
 /// Begins with the launcher that was `chosen`, or else with the best one.
-///
-/// It must be called before the process has started any thread.
 pub fn start(surroundings: &Surroundings, chosen: Option<Launcher>) -> Result<Starting<'_>> {
     if chosen == Some(Launcher::Namespace) && !cfg!(target_os = "linux") {
         anyhow::bail!("the namespace launcher needs Linux; leave out --launcher");
     }
-    #[cfg(target_os = "linux")]
-    super::linux::pin_fusermount();
     Ok(Starting {
         surroundings,
+        descriptors: getrlimit(Resource::Nofile).current,
         #[cfg(target_os = "linux")]
         chosen,
         #[cfg(target_os = "linux")]
-        namespaces: (chosen != Some(Launcher::Sandbox))
-            .then(|| namespace::start(surroundings))
+        in_namespaces: (chosen != Some(Launcher::Sandbox))
+            .then(|| namespace::start(surroundings, false))
             .transpose()?,
     })
 }
 
 impl Starting<'_> {
-    pub fn finish(
-        self,
-        jail: &Jail,
-        filesystem: Filesystem,
-        command: &[OsString],
-    ) -> Result<Launched> {
-        let surroundings = self.surroundings;
-        let sandbox = |filesystem| sandbox::launch(surroundings, jail, filesystem, command);
+    /// Has `serve` put the view where the launcher needs it, and confines the init as it describes.
+    pub fn finish<View>(
+        #[cfg_attr(not(target_os = "linux"), allow(unused_mut))] mut self,
+        serve: impl FnOnce(Mount) -> Result<(View, Confinement)>,
+        has_ended: fn(&View) -> bool,
+    ) -> Result<Confined<View>> {
         #[cfg(target_os = "linux")]
-        if let Some(starting) = self.namespaces {
-            let lack = match starting.opened() {
-                Ok(opened) => return opened.finish(jail, filesystem, command),
+        if let Some(init) = self.in_namespaces.take() {
+            let lack = match namespace::opened(&init) {
+                Ok(mount) => {
+                    let (view, confinement) = serve(mount)?;
+                    init.link.send(&(confinement, self.surroundings.terminal_name()))?;
+                    let control = init.link.await_step_unless(|| has_ended(&view))?;
+                    return Ok((init, view, control.map(Into::into)));
+                }
                 Err(lack) if self.chosen.is_some() => return Err(not_started(lack)),
                 Err(lack) => lack,
             };
-            let launched = sandbox(filesystem).map_err(|second| {
+            drop(init);
+            let confined = sandbox::launch(&self, serve, has_ended).map_err(|second| {
                 not_started(anyhow!(
                     "neither launcher works here (namespace: {lack:#}; sandbox: {second:#})"
                 ))
@@ -74,9 +72,9 @@ impl Starting<'_> {
             crate::say(format_args!(
                 "fusejail: using the sandbox launcher, under which absolute paths differ, because {lack:#}; see `fusejail doctor`"
             ));
-            return Ok(launched);
+            return Ok(confined);
         }
-        sandbox(filesystem).map_err(not_started)
+        sandbox::launch(&self, serve, has_ended).map_err(not_started)
     }
 }
 

@@ -35,6 +35,7 @@ impl Surroundings {
             .args([role, &theirs.as_raw_fd().to_string()])
             .env_clear()
             .envs(self.variables.iter().map(|(name, value)| (name, value)))
+            .env_remove(super::HELPER_VARIABLE)
             .stdin(self.stream(io::stdin())?)
             .stdout(self.stream(io::stdout())?)
             .stderr(self.stream(io::stderr())?)

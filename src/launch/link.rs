@@ -6,7 +6,8 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
 };
@@ -104,7 +105,19 @@ impl Link {
 
     /// In the supervisor: waits until the init has done its next step.
     pub fn await_step(&self) -> Result<Option<OwnedFd>> {
+        self.await_step_unless(|| false)
+    }
+
+    /// Gives up if the view has ended, as the init would wait for it for ever.
+    pub fn await_step_unless(&self, view_has_ended: impl Fn() -> bool) -> Result<Option<OwnedFd>> {
+        let pause = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
         loop {
+            while poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&pause)) != Ok(1) {
+                ensure!(
+                    !view_has_ended(),
+                    "the filesystem could not start its threads; raise the limit on processes (ulimit -u)"
+                );
+            }
             match self.receive()?.context("the launcher ended without a word")? {
                 (Report::Done, passed) => return Ok(passed),
                 (Report::Notice(notice), _) => crate::say(format_args!("fusejail: {notice}")),

@@ -12,7 +12,7 @@ use rustix::fs::OFlags;
 use rustix::process::DumpableBehavior;
 use rustix::thread::{self, CapabilitiesSecureBits, CapabilitySet, CapabilitySets};
 
-pub use super::sys::{landlock_level, pin_fusermount};
+pub use super::sys::landlock_level;
 
 /// The devices that every command gets.
 pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];

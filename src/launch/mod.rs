@@ -18,27 +18,36 @@ mod sys;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::process::{Child, ExitCode};
 
-use fusejail_mount::Served;
+use serde::{Deserialize, Serialize};
 
-pub use choice::{Launcher, NOT_STARTED, start};
+pub use choice::{NOT_STARTED, Starting, start};
 pub use environment::Surroundings;
 pub use link::{Link, Order, Report};
-pub use sys::{inherit_only, stop_catching, survive_file_size_limit};
+pub use sys::{inherit_only, stop_catching};
 
-/// A command that is confined and waits for [`Order::Start`].
-pub struct Launched {
-    pub init: Init,
-    pub served: Served,
-    /// Where the in-process APIs reach the supervisor.
-    pub control: Option<UnixListener>,
-    /// Folders that are bound read-only, and so not served by the filesystem.
-    pub bound: Vec<PathBuf>,
-    /// The command, with its paths as it must name them.
-    pub command: Vec<OsString>,
+/// Where a launcher needs the view.
+pub enum Mount {
+    /// It is mounted already, as the command's root folder, and is to be served from `device`.
+    #[cfg(target_os = "linux")]
+    Root { device: std::os::fd::OwnedFd, binds_toolchains: bool },
+    /// It is to be mounted on this folder.
+    Folder(PathBuf),
+}
+
+/// What the command gets besides the view and its [`Surroundings`].
+#[derive(Default, Serialize, Deserialize)]
+pub struct Confinement {
+    /// The real files and folders that can be read and run, without the view.
+    pub binds: Vec<OsString>,
+    /// The working folder, by its real path.
+    pub cwd: OsString,
+    /// Variables that replace, or add to, those of the surroundings.
+    pub variables: Vec<(OsString, OsString)>,
+    /// Whether the run protects the host, as all but an audit do.
+    pub is_enforced: bool,
 }
 
 /// The init's process. Dropping this ends it, and with it all that it started.
@@ -63,18 +72,34 @@ impl Drop for Init {
     }
 }
 
-/// This program as an init, if that is what it was started as.
-pub fn run_if_init() -> Option<ExitCode> {
+/// Lives this program's life as an init, if it was started as one. Otherwise, readies it to be a
+/// supervisor.
+///
+/// # Safety
+///
+/// The process must have one thread, and nothing in it may own a descriptor yet.
+#[allow(unsafe_code)]
+pub unsafe fn begin() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
-    let role = args.next()?;
-    let mut link =
-        || Some(Link::from(sys::inherit_only(args.next()?.to_str()?.parse().ok()?).ok()?));
+    let (role, number) = (args.next()?, args.next().and_then(|it| it.to_str()?.parse().ok()));
+    // SAFETY: the caller vouches that no descriptor has an owner, and this is called once at most.
+    let link = || Some(Link::from(unsafe { sys::inherit_only(number?) }.ok()?));
     match role.to_str()? {
+        // SAFETY: the caller vouches for the one thread, and `keep` starts none before it enters.
         #[cfg(target_os = "linux")]
-        namespace::ROLE => Some(init::keep(link()?, namespace::enter)),
-        sandbox::ROLE => Some(init::keep(link()?, sandbox::enter)),
+        namespace::ROLE => Some(init::keep(link()?, |link| unsafe { namespace::enter(link) })),
+        // SAFETY: as above.
+        sandbox::ROLE => Some(init::keep(link()?, |link| unsafe { sandbox::enter(link) })),
         #[cfg(target_os = "macos")]
         sandbox::macos::ROLE => sandbox::macos::keep(link()?),
-        _ => None,
+        _ => {
+            sys::survive_file_size_limit();
+            // SAFETY: no other thread can be reading the environment.
+            unsafe { std::env::set_var(HELPER_VARIABLE, fusejail_mount::fusermount()) };
+            None
+        }
     }
 }
+
+/// Without it, the FUSE library looks for its helper on `PATH`, which may lead into a project.
+const HELPER_VARIABLE: &str = "FUSERMOUNT_PATH";

@@ -21,8 +21,10 @@ pub fn survive_file_size_limit() {
 
 /// Takes the descriptor `kept`, and closes every other one above the standard streams.
 ///
-/// It must be called before anything else in the process opens or owns a descriptor.
-pub fn inherit_only(kept: RawFd) -> io::Result<OwnedFd> {
+/// # Safety
+///
+/// Nothing in the process may own a descriptor above the standard streams.
+pub unsafe fn inherit_only(kept: RawFd) -> io::Result<OwnedFd> {
     let listing = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
     let number = |entry: std::fs::DirEntry| entry.file_name().to_str()?.parse::<RawFd>().ok();
     let open: Vec<_> = std::fs::read_dir(listing)?.flatten().filter_map(number).collect();
@@ -87,8 +89,10 @@ mod linux {
 
     /// Gives the child's id in the parent, and `None` in the child.
     ///
-    /// It must be called before the init's process has started any thread.
-    pub fn fork() -> io::Result<Option<Pid>> {
+    /// # Safety
+    ///
+    /// The process must have one thread.
+    pub unsafe fn fork() -> io::Result<Option<Pid>> {
         // SAFETY: the process has one thread, so the child inherits no lock that another holds.
         Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
     }
@@ -110,14 +114,6 @@ mod linux {
             )
         };
         checked(result).map(drop)
-    }
-
-    /// Keeps the FUSE library from looking for its helper on `PATH`.
-    ///
-    /// It must be called before the process has started any thread.
-    pub fn pin_fusermount() {
-        // SAFETY: no other thread can be reading the environment.
-        unsafe { std::env::set_var("FUSERMOUNT_PATH", fusejail_mount::fusermount()) };
     }
 
     /// The version of this kernel's Landlock, or 0.

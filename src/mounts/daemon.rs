@@ -41,10 +41,17 @@ pub struct Starter {
 }
 
 impl Starter {
-    /// Leaves the starter's terminal and every descriptor of its but stderr. This comes first.
-    pub fn leave() -> Result<Self> {
+    /// Leaves the starter's terminal and every descriptor of its but stderr.
+    ///
+    /// # Safety
+    ///
+    /// Nothing in the process may own a descriptor yet.
+    #[allow(unsafe_code)]
+    pub unsafe fn leave() -> Result<Self> {
         rustix::process::setsid()?;
-        let line = crate::launch::inherit_only(rustix::io::dup(io::stdout())?.into_raw_fd())?;
+        let line = rustix::io::dup(io::stdout())?.into_raw_fd();
+        // SAFETY: the caller vouches for it, and the copy has just lost its owner.
+        let line = unsafe { crate::launch::inherit_only(line) }?;
         let null = File::options().write(true).open("/dev/null")?;
         rustix::stdio::dup2_stdout(&null)?;
         Ok(Self { line: line.into(), null })

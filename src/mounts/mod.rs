@@ -103,7 +103,6 @@ fn mount(
         setup.settings.clear();
         setup.passages.clear();
     })?;
-    crate::commands::run::raise_descriptor_limit();
     let mounted = jail.filesystem(None).and_then(|filesystem| {
         let shown = dirs.show(mountpoint);
         fs::create_dir_all(mountpoint).with_context(|| format!("cannot make {shown}"))?;

@@ -21,8 +21,8 @@ use self::questions::{Desk, Inbox, Questions};
 use self::ready::Watched;
 use self::signals::Signals;
 use self::terminal::Terminal;
-use crate::jail::Jail;
-use crate::launch::{Launched, Link, Order, Report};
+use crate::jail::{Jail, Launched};
+use crate::launch::{Link, Order, Report};
 
 pub struct Supervisor<'a> {
     pub jail: &'a Jail,

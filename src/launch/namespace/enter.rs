@@ -1,5 +1,6 @@
 //! The init's way into its namespaces.
 
+use std::ffi::OsString;
 use std::fs;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
@@ -10,19 +11,24 @@ use landlock::{AccessFs, PathBeneath, PathFd, RulesetAttr, RulesetCreatedAttr, S
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::thread::UnshareFlags;
 
-use super::{Layout, Opening, mounts};
+use super::{Opening, mounts};
 use crate::launch::init::Inside;
-use crate::launch::{Link, Report, linux, seccomp, sys};
+use crate::launch::{Confinement, Link, Report, linux, seccomp, sys};
 
 /// Where the in-process APIs find the supervisor.
 const CONTROL: &str = "/dev/fusejail";
 
-pub fn enter(link: &Link) -> Result<Inside> {
+/// # Safety
+///
+/// It forks, so the process must have one thread.
+#[allow(unsafe_code)]
+pub unsafe fn enter(link: &Link) -> Result<Inside> {
     let Opening { network, only_trying } = link.expect()?;
     make_namespaces(network)?;
     // Mounted before the fork, the filesystem learns the ids that its callers have outside.
     let mounted = (!only_trying).then(mounts::mount_view).transpose()?;
-    if let Some(first) = sys::fork().context("cannot start the jail's first process")? {
+    // SAFETY: the caller vouches for it, and no thread has been started since.
+    if let Some(first) = unsafe { sys::fork() }.context("cannot start the jail's first process")? {
         drop(mounted);
         while process::waitpid(Some(first), WaitOptions::empty())
             .is_err_and(|e| e == rustix::io::Errno::INTR)
@@ -39,8 +45,8 @@ pub fn enter(link: &Link) -> Result<Inside> {
     // Were it open here too, the jail would hang instead of failing when the supervisor dies.
     drop(device);
 
-    let layout: Layout = link.expect()?;
-    mounts::make_root(view, proc, &layout)?;
+    let (layout, terminal): (Confinement, Option<OsString>) = link.expect()?;
+    mounts::make_root(view, proc, &layout, terminal.as_deref())?;
     process::chdir(&layout.cwd).with_context(|| {
         format!(
             "the current folder {} is denied or protected; start from another",
@@ -48,9 +54,9 @@ pub fn enter(link: &Link) -> Result<Inside> {
         )
     })?;
     linux::drop_privileges().context("cannot drop privileges")?;
-    restrict(layout.refuses_sockets).context("cannot apply Landlock")?;
+    restrict(layout.is_enforced).context("cannot apply Landlock")?;
     // Without a network of its own, the command shares the host's abstract sockets.
-    let has_sockets = !layout.refuses_sockets || !network || linux::can_scope();
+    let has_sockets = !layout.is_enforced || !network || linux::can_scope();
     // Made after Landlock is applied, this counts as the command's own socket.
     let control = has_sockets.then(|| UnixListener::bind(CONTROL)).transpose()?;
     if !has_sockets {
@@ -58,10 +64,9 @@ pub fn enter(link: &Link) -> Result<Inside> {
     }
     seccomp::ways_out(has_sockets).refuse(libc::EACCES)?;
     link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd))?;
-    Ok(Inside {
-        variables: vec![(fusejail_policy::control::VARIABLE.into(), CONTROL.into())],
-        end_all,
-    })
+    let mut variables = layout.variables;
+    variables.push((fusejail_policy::control::VARIABLE.into(), CONTROL.into()));
+    Ok(Inside { variables, end_all })
 }
 
 /// To the first process of a pid namespace, process -1 is every other one in it.

@@ -3,6 +3,7 @@
 //! While they are being made, the working folder is the view and the root is still the host's, so
 //! a relative path is in the jail and an absolute one is outside.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -19,9 +20,8 @@ use rustix::mount::{
 };
 use rustix::process;
 
-use super::Layout;
 use crate::launch::linux::DEVICES;
-use crate::launch::sys;
+use crate::launch::{Confinement, sys};
 
 /// What root could change the host's kernel through, with no capability.
 const KERNEL_SETTINGS: [&str; 7] = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"];
@@ -58,16 +58,23 @@ pub fn mount_view() -> Result<(OwnedFd, File)> {
     Ok((view, device))
 }
 
-pub fn make_root(view: OwnedFd, proc: OwnedFd, layout: &Layout) -> Result<()> {
+pub fn make_root(
+    view: OwnedFd,
+    proc: OwnedFd,
+    layout: &Confinement,
+    terminal: Option<&OsStr>,
+) -> Result<()> {
     mount::move_mount(&view, "", CWD, "/", MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)
         .and_then(|()| process::fchdir(&view))
         .context("cannot attach the view")?;
-    for folder in layout.binds.iter().map(Path::new) {
+    // Its files have no true size, so the filesystem could not serve them.
+    let kernel_files = (!layout.is_enforced).then_some(Path::new("/sys"));
+    for folder in layout.binds.iter().map(Path::new).chain(kernel_files) {
         bind(folder, folder.strip_prefix("/")?, INERT)
             .with_context(|| format!("cannot bind {}", printable(folder)))?;
     }
     attach_proc(proc).context("cannot attach the jail's /proc")?;
-    make_dev(layout.terminal.as_deref().map(Path::new)).context("cannot make the jail's /dev")?;
+    make_dev(terminal.map(Path::new)).context("cannot make the jail's /dev")?;
     process::pivot_root(".", ".")
         .and_then(|()| mount::unmount(".", UnmountFlags::DETACH))
         .context("cannot make the view the root folder")

@@ -34,7 +34,7 @@ impl Profile {
             &plan.top,
         );
         profile.allow("file-read*", "literal", init.as_os_str());
-        for path in &plan.readable {
+        for path in &plan.confinement.binds {
             profile.allow("file-read*", "subpath", path);
         }
         if let Some(terminal) = &plan.terminal {
@@ -71,16 +71,16 @@ mod tests {
     use std::os::unix::ffi::OsStringExt;
 
     use super::*;
+    use crate::launch::Confinement;
 
     fn plan(readable: OsString, network: bool) -> Plan {
         Plan {
             top: "/private/tmp/run/view".into(),
-            readable: vec![readable],
+            confinement: Confinement { binds: vec![readable], ..Confinement::default() },
             control: Some("/private/tmp/run/control".into()),
             terminal: None,
             network,
-            cwd: "/Users/me/app".into(),
-            variables: Vec::new(),
+            descriptors: None,
         }
     }
 

@@ -83,6 +83,7 @@ fn a_mount_helper_in_the_project_is_never_run() {
     world.write_executable("bin/fusermount3", "#!/bin/sh\ntouch \"$OUTSIDE/ran\"\n");
     world.add_to_path("bin");
     world.sh(&[], "echo started").succeeds().prints("started");
+    world.host("$FUSEJAIL mount ~/m; $FUSEJAIL unmount ~/m; $FUSEJAIL doctor").succeeds();
     assert!(!world.exists("../outside/ran"));
     assert_eq!(mount_points(&world), 0);
 }

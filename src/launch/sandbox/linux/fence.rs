@@ -33,7 +33,7 @@ pub fn raise(plan: &Plan) -> Result<()> {
     };
 
     allow(plan.top.as_ref(), handled & !(AccessFs::MakeChar | AccessFs::MakeBlock))?;
-    for path in &plan.readable {
+    for path in &plan.confinement.binds {
         allow(path.as_ref(), AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix)?;
     }
     // A rule cannot name the command's own part. Landlock keeps the memory, variables and open

@@ -35,11 +35,16 @@ pub(super) fn has_sockets() -> bool {
     linux::can_refuse_named_sockets()
 }
 
-pub(super) fn start_init(link: &Link, plan: Plan) -> Result<Started> {
+/// # Safety
+///
+/// It forks, so the process must have one thread.
+#[allow(unsafe_code)]
+pub(super) unsafe fn start_init(link: &Link, plan: Plan) -> Result<Started> {
     let (near, far) = UnixStream::pair()?;
     let [near, far] = [near, far].map(|end| Link::from(OwnedFd::from(end)));
     process::set_child_subreaper(Some(process::getpid()))?;
-    let Some(init) = crate::launch::sys::fork().context("cannot start the init")? else {
+    // SAFETY: the caller vouches for it.
+    let Some(init) = unsafe { crate::launch::sys::fork() }.context("cannot start the init")? else {
         drop(near);
         return Ok(Started::Init(confine(link, &far, plan)));
     };

@@ -9,7 +9,7 @@ use fusejail_policy::path::resolve;
 use fusejail_policy::settings::Format;
 
 use super::reach::Reach;
-use super::within;
+use crate::launch::sandbox::within;
 
 pub struct Translator<'a> {
     top: &'a Path,

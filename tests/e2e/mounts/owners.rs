@@ -14,15 +14,19 @@ fn set_id_bits_and_device_nodes_need_special_files() {
         world.host("test ! -u program; test ! -e device").succeeds();
 
         let mount = Mount::new(&world, &["--special-files"]);
-        mount.sh("chmod u+s program; [ $(id -u) != 0 ] || mknod device c 1 3").succeeds();
+        mount.sh("chmod u+s program").succeeds();
+        world.host("test -u program").succeeds();
+        let on_disk = world.host("mknod ../device c 1 3; chown 0 ../device").output().status;
+        assert_eq!(mount.sh("mknod device c 1 3").output().status, on_disk);
+        assert_eq!(mount.sh("chown 0 program").output().status, on_disk);
         mount.unmount();
-        world.host("test -u program; [ $(id -u) != 0 ] || test -c device").succeeds();
+        assert_eq!(world.host("test -c device").output().status, on_disk);
     }
 }
 
 /// Only root can be several users. The same script must print the same on the disk itself.
 #[test]
-fn with_allow_other_owners_and_permissions_are_as_on_a_disk() {
+fn as_root_with_allow_other_owners_and_permissions_are_as_on_a_disk() {
     const SCRIPT: &str = r#"
         umask 022
         other() { setpriv --reuid 7001 --regid 7002 --clear-groups sh -c "$1" 2>&1 || echo refused; }
@@ -33,13 +37,8 @@ fn with_allow_other_owners_and_permissions_are_as_on_a_disk() {
         other 'echo more >> written; : > emptied'; chown 7001 given
         stat -c '%n %u:%g %a' open/* team/* roots written emptied given
     "#;
+    assert!(is_root(), "run the tests as root, or leave this one out with `--skip as_root_`");
     let world = World::new();
-    if !is_root() {
-        let mount = Mount::new(&world, &[]);
-        mount.sh("touch file; chown 0 file").fails().says("not permitted");
-        mount.unmount();
-        return;
-    }
     world.mkdir("../plain");
     let on_disk = world.host(SCRIPT).dir("../plain").succeeds().prints("team/dir 7001:7003 2755");
     for (project, stage) in [("../direct", None), ("../staged", Some("--stage"))] {

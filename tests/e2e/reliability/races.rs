@@ -58,7 +58,7 @@ fn a_second_thread_swaps_a_folder_for_a_link() {
 fn a_file_with_a_secret_is_renamed_into_place() {
     let world = fixture();
     world.write("notes", "harmless\n");
-    world.write("../outside/notes", format!("{} {SECRET}", super::found::token()));
+    world.write("../outside/notes", format!("{} {SECRET}", super::token()));
     let swapper = swap_on_host(&world, "notes", "../outside/notes");
     race(&world, "race", &["content"]);
     swapper.wait().exited(0);

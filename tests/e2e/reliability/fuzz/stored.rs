@@ -48,9 +48,8 @@ fn a_damaged_log_is_read_or_refused_and_never_verifies() {
     };
     assert!(verifies());
     let files = [&format!("runs/{RUN}/audit.jsonl"), "ledger.jsonl"].map(|f| dirs.state().join(f));
-    damage(1_000, &files, |index, differs| {
-        // A ledger that has lost only its last lines is that of an earlier moment.
-        assert!(!verifies() || !differs || index == 1);
+    damage(1_000, &files, |_, differs| {
+        assert_eq!(verifies(), !differs);
         let Ok(Some(run)) = audit::pick(&dirs, Some(RUN), |_| true) else { return false };
         if let Ok(suggestion) = Suggestion::for_run(&run, &dirs) {
             suggestion.write(io::sink(), &dirs).unwrap();
@@ -70,7 +69,8 @@ fn a_damaged_stage_is_listed_or_refused() {
     world.sh(&["--stage"], change).succeeds();
     let run = fs::read_dir(dirs.state().join("runs")).unwrap().next().unwrap().unwrap().path();
     let lists = |_, _| {
-        let stage = Stage::open(&run).unwrap().unwrap();
+        // A child that another test has just forked may still share the last round's lock.
+        let stage = (0..100_000).find_map(|_| Stage::open(&run).ok()).unwrap().unwrap();
         let policy = stage.rules().map(|rules| rules.policy(&dirs, Rules::default()));
         Stage::status_of(&run).is_some() && policy.is_ok() && stage.list(false).is_ok()
     };

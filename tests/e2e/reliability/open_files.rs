@@ -1,42 +1,7 @@
-//! What the model, the races and review have found, each by name.
+//! Files and folders that are held open while their names or their rules change.
 
-use super::python;
+use super::{python, token};
 use crate::harness::{SECRET, World};
-
-pub(super) fn token() -> String {
-    format!("token = ghp_{}", "Zq3Xk9Lm2Vb7".repeat(3))
-}
-
-#[test]
-fn a_repository_stays_protected_inside_another_ones_folder() {
-    let world = World::new();
-    world.host("git init -q library").succeeds();
-    let before = world.snapshot("library");
-    let script = "mkdir -p new/.git/objects && mv library new/.git/objects/ && cd new/.git/objects
-                  echo planted >library/.git/hooks/pre-commit
-                  echo planted >>library/.git/config
-                  mv library $PROJECT/ && echo back";
-    world.sh(&[], script).succeeds().says("Permission denied").prints("back");
-    world.snapshot("library").assert_same_as(&before);
-}
-
-#[test]
-fn a_secret_cannot_be_spoiled_in_order_to_read_the_rest() {
-    let world = World::new();
-    let content = format!("{SECRET} {}", token());
-    world.write("settings", &content);
-    world.write("notes", "one\n");
-    let script = format!(
-        "printf x | dd of=settings bs=1 seek={} conv=notrunc; cat settings
-         truncate -s -20 settings; cat settings
-         printf example >>settings; cat settings
-         echo two >>notes; cat notes",
-        content.find("ghp_").unwrap() + 10
-    );
-    world.sh(&[], &script).succeeds().leaks_nothing().prints_exactly("one\ntwo\n");
-    assert_eq!(world.read("settings"), content);
-    world.sh(&[], "echo new >settings && cat settings").succeeds().prints_exactly("new\n");
-}
 
 #[test]
 fn a_file_being_replaced_never_seems_empty() {
@@ -108,24 +73,4 @@ fn a_working_folder_survives_being_moved_away_and_back() {
     run.expect("missed");
     world.host("mv ../away folder").succeeds();
     run.wait().exited(0).prints("text");
-}
-
-#[test]
-fn a_listing_fails_rather_than_leave_names_out() {
-    let world = World::new();
-    world.host("mkdir many; cd many; seq 3000 | xargs touch").succeeds();
-    let program = "
-listing, files = os.scandir('many'), []
-next(listing)
-try:
-    while True: files.append(os.open('many/1', os.O_RDONLY))
-except OSError: pass
-try: print(1 + len(list(listing)))
-except OSError as error: print(errno.errorcode[error.errno])
-for file in files: os.close(file)
-while True:
-    try: sys.exit(print(len(os.listdir('many'))))
-    except OSError: pass";
-    let run = python(&world, &[], program).under(&["prlimit", "--nofile=64"]);
-    run.succeeds().prints_exactly("EMFILE\n3000\n");
 }

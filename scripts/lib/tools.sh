@@ -74,6 +74,23 @@ from_crates() {
     cargo install --quiet --locked --root "$@"
 }
 
+# The commit of release 0.1.0.
+export RELEASED=451c6c0bafa610c99e7cee4209571dcc6180d778
+
+# from_history PREFIX COMMIT PROFILE: fusejail as it was. It starts from a copy of the dependencies
+# that target/ holds, since a build there would overwrite today's program.
+from_history() {
+    local folder=${3/dev/debug} built=${CARGO_TARGET_DIR:-target}
+    git cat-file -e "$2" || die "this clone lacks commit $2; run git fetch --unshallow"
+    mkdir -p "$1/source/target/$folder"
+    git archive "$2" | tar -xmC "$1/source"
+    [ ! -d "$built/$folder/deps" ] || flock "$built/$folder/.cargo-lock" \
+        cp -a "$built/$folder"/{.fingerprint,build,deps} "$1/source/target/$folder"
+    (cd "$1/source" && CARGO_INCREMENTAL=0 cargo build --quiet --locked --profile "$3" --target-dir target)
+    install -D "$1/source/target/$folder/fusejail" "$1/bin/fusejail"
+    rm -rf "$1/source"
+}
+
 # in_npm_package COMMAND...: runs it in bindings/node, with the Node that scripts/setup installs.
 in_npm_package() (
     cd bindings/node && PATH=$FUSEJAIL_TOOLS/node/bin:$PATH "$@"

@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 # All that scripts/test needs.
-part system containers generators mcp npm-package-tests
+part released system containers generators mcp npm-package-tests

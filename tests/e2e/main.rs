@@ -24,4 +24,5 @@ mod saved_rules;
 mod secrets;
 mod semantics_page;
 mod staging;
+mod upgrade;
 mod verdicts;

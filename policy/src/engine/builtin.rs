@@ -26,8 +26,16 @@ pub(super) struct Builtin {
     pub macos_system: Vec<PathBuf>,
     pub quiet: Vec<PathBuf>,
     pub markers: Names,
+    pub not_markers: Names,
+    pub optional_stores: Vec<OptionalStore>,
     pub optional_writes: Names,
     executed: Vec<Ending>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct OptionalStore {
+    pub programs: Names,
+    pub paths: Vec<String>,
 }
 
 /// The places that a built-in path stands for: `$CONFIG` is the usual folder and the chosen one.

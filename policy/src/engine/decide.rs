@@ -275,7 +275,9 @@ impl<'p> Case<'_, 'p> {
     }
 
     fn is_marker(&self) -> bool {
-        self.at.parent_has(Mark::Ancestor) && BUILTIN.markers.contains(self.name())
+        self.at.parent_has(Mark::Ancestor)
+            && BUILTIN.markers.contains(self.name())
+            && !BUILTIN.not_markers.contains(self.name())
     }
 
     fn only_looks(&self) -> bool {

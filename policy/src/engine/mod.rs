@@ -13,6 +13,7 @@ mod guard;
 mod layout;
 mod links;
 mod moves;
+mod optional;
 mod position;
 mod tree;
 mod validate;

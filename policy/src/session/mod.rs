@@ -182,6 +182,8 @@ impl Session {
             verdict.effect = Effect::Refuse;
         }
         let is_refusal = matches!(result, Outcome::Denied | Outcome::WouldDeny);
+        let is_routine = |program| self.policy().is_done_without(path, program);
+        verdict.probe = verdict.probe || is_refusal && actor.program.is_some_and(is_routine);
         let on_host =
             || facts.entry(&Permit::new(path, Intent::Lookup, Backing::Host)).ok().flatten();
         let found = is_refusal.then(on_host).flatten();

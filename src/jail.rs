@@ -13,9 +13,10 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use fusejail_mount::{Asker, Filesystem, Options};
 use fusejail_policy::Package;
+use fusejail_policy::asking::Admitted;
 use fusejail_policy::audit::RunKind;
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::engine::Setup;
+use fusejail_policy::engine::{Policy, Setup};
 use fusejail_policy::options::RunOptions;
 use fusejail_policy::permissions::Saved;
 use fusejail_policy::session::{Purpose, Session};
@@ -25,7 +26,7 @@ use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub use confinement::Launched;
-pub use flags::{Invocation, PolicyFlags, compile, refuse_pattern};
+pub use flags::{Invocation, PolicyFlags};
 use scratch::Scratch;
 
 use crate::identity::installed_version;
@@ -62,7 +63,7 @@ impl Jail {
         adjust: impl FnOnce(&mut Setup),
     ) -> Result<Self> {
         let (dirs, command) = (invocation.dirs.clone(), invocation.command);
-        let flags::Terms { mut setup, cwd, package, package_dir, blocked, lapsed } =
+        let flags::Terms { mut setup, cwd, package, package_dir, suspects, policy_file, lapsed } =
             invocation.terms()?;
         let Some(project) = setup.project.as_ref().map(|root| root.path.clone()) else {
             let what = if cwd == dirs.home() { "is" } else { "holds" };
@@ -72,10 +73,13 @@ impl Jail {
             );
         };
         adjust(&mut setup);
-        let (staged, policy_file) = (invocation.options.stage, None);
+        let staged = invocation.options.stage;
         let purpose = Purpose { kind, command, package: package.as_ref(), staged, policy_file };
-        let session = Arc::new(Session::start(compile(setup)?, purpose)?);
-        if let Some(blocked) = blocked {
+        let session = Arc::new(Session::start(Policy::checked(setup)?, purpose)?);
+        for blocked in suspects {
+            if session.admitted(&blocked, true)? != Admitted::Blocked {
+                continue;
+            }
             session.admit(&blocked, true)?;
             session.log().seal(Some(crate::OWN_FAILURE.into()))?;
             let name = shell_word(blocked.name());

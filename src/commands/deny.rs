@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use fusejail_policy::dirs::Dirs;
+use fusejail_policy::engine::check_deniable;
 use fusejail_policy::permissions::Permissions;
 use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
@@ -30,7 +31,7 @@ impl Args {
         let access = if self.write { Access::Write } else { Access::Read };
         let root = Root::named(&absolute(&self.path, &dirs)?, access)?;
         let exists = root.path.exists();
-        crate::jail::refuse_pattern(&root.path, &dirs)?;
+        check_deniable(&dirs, &root.path)?;
         let saved = Permissions::update(&dirs, |edit| Ok(edit.deny(&root, self.package.as_ref())))?;
 
         say(format_args!("fusejail: denied {}", describe_deny(&saved, &dirs)));

@@ -12,7 +12,7 @@ use fusejail_policy::engine::{
 };
 use fusejail_policy::path::{Resolved, resolve};
 
-use crate::jail::{PolicyFlags, compile};
+use crate::jail::PolicyFlags;
 
 /// Say whether a run could read or write a path, and by which rule
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ impl Args {
         let invocation = self.policy.resolve(&[])?;
         let (dirs, terms) = (&invocation.dirs, invocation.terms()?);
         let Resolved { path, links } = resolve(&dirs.expand(&name, &terms.cwd))?;
-        let policy = compile(terms.setup)?;
+        let policy = Policy::checked(terms.setup)?;
         let intent = match (access, path.symlink_metadata()) {
             (Access::Read, Ok(found)) if found.is_dir() => Intent::List,
             (Access::Read, _) => Intent::Read,

@@ -50,6 +50,11 @@ pub fn locate(program: &OsStr, cwd: &Path, dirs: &Dirs) -> Option<PathBuf> {
     Some(host.resolve(if is_bare { host.which(program)? } else { program.into() }))
 }
 
+/// What else `command` runs, if options that are not known here take a value.
+pub fn other_readings(command: &[OsString], cwd: &Path, dirs: &Dirs) -> Vec<Package> {
+    words::readings(command).iter().map(|words| identify(words, cwd, dirs).package).collect()
+}
+
 /// What decides where a command's code is found.
 struct Host<'a> {
     cwd: &'a Path,

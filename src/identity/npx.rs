@@ -12,7 +12,18 @@ use super::{Host, Identity, by_url, npm, read_text, yeoman};
 
 const VALUED: &str = "-p --package -c --call -w --workspace -C --prefix --dir --cwd --filter \
     --registry --cache --userconfig --globalconfig --loglevel --reporter --scope --tag --before \
-    --script-shell --shell --node-options --omit --include --proxy --https-proxy --allow-build";
+    --script-shell --shell --node-options --omit --include --proxy --https-proxy --allow-build \
+    --min-release-age --allow-git --cafile --noproxy --otp --fetch-retries --fetch-timeout \
+    --maxsockets --install-strategy --logs-dir --logs-max --os --cpu --libc --location -F";
+
+/// What pnpm, Yarn or bun do themselves, and do not take for the name of a script or a program.
+const OWN_COMMANDS: &str = "a add approve-builds audit autoclean bin build c cache cat-file \
+    cat-index check clean config constraints dedupe deploy doctor env explain fetch find-hash \
+    global help i ignored-builds import info init install install-test it licenses link list ll \
+    ln login logout ls m multi node npm outdated owner pack patch patch-commit patch-remove plugin \
+    pm policies prune publish rb rebuild recursive remove repl restart rm root run search \
+    self-update server set setup stage start stop store t tag team test un uninstall unlink unplug \
+    up update upgrade upgrade-interactive version versions view whoami why workspace workspaces";
 
 /// The most installations that are looked at in npx's cache.
 const MAX_CACHED: usize = 256;
@@ -22,19 +33,25 @@ pub fn identify(host: &Host, tool: &str, args: &[OsString]) -> Option<Identity> 
     let mut words = Words::new(args, VALUED);
     let verb = match tool {
         "npx" | "bunx" => "x",
-        "pnpx" => "dlx",
+        "pnpx" | "pnx" => "dlx",
         "npm" | "pnpm" | "yarn" | "bun" => words.operand()?,
         _ => return None,
     };
     let prefers_installed = match (tool, verb) {
-        ("npm", "create" | "init" | "innit" | "exec") | (_, "x") => true,
+        ("npm", "create" | "init" | "innit" | "exec") | ("npm" | "npx" | "bun" | "bunx", "x") => {
+            true
+        }
         (_, "create" | "dlx") => false,
         ("pnpm" | "yarn", "exec") => return local_binary(host, words.operand()?),
+        ("yarn" | "bun", "run") => return unless_script(host, words.operand()?),
+        ("pnpm" | "yarn" | "bun", name) if !OWN_COMMANDS.split(' ').any(|own| own == name) => {
+            return unless_script(host, name);
+        }
         _ => return None,
     };
     let operand = words.operand();
     if matches!(verb, "create" | "init" | "innit") {
-        let spec = initializer(operand?, tool == "pnpm");
+        let spec = initializer(operand?, tool);
         let installed = prefers_installed.then(|| binary(host, &spec)).flatten();
         return installed.or_else(|| Some(package(host, &spec, prefers_installed)));
     }
@@ -89,16 +106,22 @@ fn is_registry_name(name: &str) -> bool {
 }
 
 /// The package behind `create SPEC`. Only pnpm leaves a name that has the prefix alone.
-fn initializer(spec: &str, keeps_prefix: bool) -> String {
+fn initializer(spec: &str, tool: &str) -> String {
     let (name, _) = split(spec);
     let range = &spec[name.len()..];
-    let prefixed = |name: &str| match keeps_prefix && name.starts_with("create-") {
+    let prefixed = |name: &str| match tool == "pnpm" && name.starts_with("create-") {
         true => name.to_owned(),
         false => format!("create-{name}"),
     };
     match name.split_once('/') {
         None if name.starts_with('@') => format!("{name}/create{range}"),
-        _ if !is_registry_name(name) => spec.to_owned(),
+        // npm prefixes the name of a repository too.
+        _ if !is_registry_name(name) => match spec.split('#').next().and_then(|it| it.rfind('/')) {
+            Some(at) if tool == "npm" && !spec.starts_with(['.', '/', '~']) => {
+                format!("{}/{}", &spec[..at], prefixed(&spec[at + 1..]))
+            }
+            _ => spec.to_owned(),
+        },
         None => format!("{}{range}", prefixed(name)),
         Some((scope, name)) => format!("{scope}/{}{range}", prefixed(name)),
     }
@@ -131,6 +154,14 @@ fn has_binary(project: &Path, name: &str) -> bool {
         serde_json::Value::String(_) => json["name"].as_str().is_some_and(is_named),
         _ => false,
     }
+}
+
+/// The installed program called `name`, unless the project has a script of that name.
+fn unless_script(host: &Host, name: &str) -> Option<Identity> {
+    let text = host.cwd.ancestors().find_map(|dir| read_text(&dir.join("package.json")))?;
+    let json: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    (json["scripts"].get(name).is_none() && !name.contains('/'))
+        .then(|| local_binary(host, name))?
 }
 
 fn local_binary(host: &Host, name: &str) -> Option<Identity> {

@@ -85,6 +85,8 @@ fn names_what_a_package_manager_will_fetch() {
         ("npx yo@7 code", "generator-code"),
         ("pnpm create create-vite@9", "create-vite@9"),
         ("pnpm dlx degit", "degit"),
+        ("pnx degit", "degit"),
+        ("npx --min-release-age 7 --yes true create-vite", "create-vite"),
         ("corepack pnpm@9 create vite", "create-vite"),
         ("yarn create vite", "create-vite"),
         ("yarn dlx -p a@0.3 b", "a@0.3"),
@@ -109,6 +111,7 @@ fn another_source_never_gets_a_registry_name() {
     machine.check(&[
         ("npx create-vite@npm:other@1", "npm:other@1"),
         ("npm create vite@github:user/x", "github:user/x"),
+        ("npm create user/foo#a/b", "github:user/create-foo#a/b"),
         ("npx user/create-vite", "github:user/create-vite"),
         ("npx git@example.com:user/x.git", "example.com:user/x.git"),
         ("npx https://me:word@example.com/x.tgz", "https://example.com/x.tgz"),
@@ -154,6 +157,27 @@ fn finds_installed_npm_packages() {
         ("pnpm dlx plop", "plop"),
     ]);
     assert_eq!(machine.identify("s").dir, Some(machine.path("prefix/lib/node_modules/@s/cli")));
+}
+
+#[test]
+fn a_package_manager_runs_an_installed_program_where_it_has_no_script_or_command() {
+    let machine = Machine::new();
+    machine.write("app/package.json", r#"{"scripts": {"lint": "other"}}"#);
+    for name in ["plop", "lint", "install", "x"] {
+        machine.npm_package(&format!("app/node_modules/{name}"), name, "1.0.0");
+        let script = format!("app/node_modules/{name}/bin.js");
+        machine.link(&format!("app/node_modules/.bin/{name}"), &script);
+    }
+    machine.check(&[
+        ("pnpm plop component", "plop@1.0.0"),
+        ("pnpm x plop", "x@1.0.0"),
+        ("yarn run plop", "plop@1.0.0"),
+        ("bun plop", "plop@1.0.0"),
+        ("pnpm lint", "pnpm"),
+        ("pnpm install", "pnpm"),
+        ("pnpm missing", "pnpm"),
+        ("npm plop", "npm"),
+    ]);
 }
 
 #[test]

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::engine::{Policy, Setup};
+use fusejail_policy::engine::Setup;
 use fusejail_policy::options::{Program, RunOptions, Sources};
-use fusejail_policy::permissions::{Admission, Permissions, PolicyFile, Saved};
+use fusejail_policy::permissions::{Permissions, PolicyFile, Saved};
 use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
 
 use super::option_flags::OptionFlags;
 use crate::defaults::{profiles, toolchain};
-use crate::identity::{Identity, identify, locate};
+use crate::identity::{Identity, identify, locate, other_readings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]
@@ -60,8 +60,9 @@ pub struct Terms {
     pub package: Option<Package>,
     /// The installed folder of the package that the command runs.
     pub package_dir: Option<PathBuf>,
-    /// The generator, if it is blocked.
-    pub blocked: Option<Package>,
+    /// Every generator that the command may be. A block of any of them stops it.
+    pub suspects: Vec<Package>,
+    pub policy_file: Option<PolicyFile>,
     /// Grants for other versions of the package.
     pub lapsed: Vec<Saved>,
 }
@@ -112,16 +113,7 @@ impl PolicyFlags {
             let here = Root { path: cwd.to_owned(), links: Vec::new(), access: Access::Write };
             return Ok(Some(here).filter(|_| !dirs.home().starts_with(cwd)));
         };
-        let project = Root::named(&dirs.expand(name, cwd), Access::Write)?;
-        if let Some(file) =
-            project.path.ancestors().find(|path| path.exists()).filter(|p| !p.is_dir())
-        {
-            bail!(
-                "the project must be a folder, and {} is not; grant a file with --write",
-                dirs.show(file)
-            );
-        }
-        Ok(Some(project))
+        Ok(Some(Root::named(&dirs.expand(name, cwd), Access::Write)?))
     }
 }
 
@@ -137,11 +129,8 @@ impl Invocation<'_> {
         let package = flags.package.clone().or(found.clone());
 
         let (policy_path, file) = self.policy_file.clone().unzip();
-        let is_blocked = |package: &&Package| {
-            let in_file = file.as_ref().and_then(|file| file.admission(package));
-            [permissions.admission(package), in_file].contains(&Some(Admission::Blocked))
-        };
-        let blocked = package.iter().chain(&found).find(is_blocked).cloned();
+        let mut suspects: Vec<_> = flags.package.iter().chain(&found).cloned().collect();
+        suspects.extend(other_readings(command, &cwd, dirs));
         let mut lapsed = Vec::new();
         if let Some(package) = &package {
             lapsed.extend(permissions.lapsed_for(package));
@@ -150,7 +139,8 @@ impl Invocation<'_> {
 
         let mut setup = Setup::new(dirs.clone());
         setup.saved = permissions.rules_for(package.as_ref());
-        setup.session = file.map(|file| file.rules_for(package.as_ref())).unwrap_or_default();
+        setup.session =
+            file.as_ref().map(|file| file.rules_for(package.as_ref())).unwrap_or_default();
         let missing = setup.session.grants.iter().find(|grant| !grant.path.exists());
         if let Some((file, grant)) = policy_path.as_ref().zip(missing) {
             let (file, path) = (dirs.show(file), dirs.show(&grant.path));
@@ -160,10 +150,7 @@ impl Invocation<'_> {
         }
         setup.session.grants.extend(roots(&options.read, Access::Read)?);
         setup.session.grants.extend(roots(&options.write, Access::Write)?);
-        for deny in roots(&options.deny, Access::Read)? {
-            refuse_pattern(&deny.path, dirs)?;
-            setup.session.denies.push(deny);
-        }
+        setup.session.denies.extend(roots(&options.deny, Access::Read)?);
         setup.unprotected =
             roots(&flags.unprotect, Access::Read)?.into_iter().map(|r| r.path).collect();
         setup.own.extend(policy_path);
@@ -177,35 +164,6 @@ impl Invocation<'_> {
         setup.passages.push(cwd.clone());
         setup.project = project;
         (setup.system, setup.audit_only, setup.secrets) = (true, flags.audit, options.secrets);
-        Ok(Terms { setup, cwd, package, package_dir, blocked, lapsed })
+        Ok(Terms { setup, cwd, package, package_dir, suspects, policy_file: file, lapsed })
     }
-}
-
-/// A deny need not exist, so one that was meant as a pattern would quietly protect nothing.
-pub fn refuse_pattern(denied: &Path, dirs: &Dirs) -> Result<()> {
-    let mut missing =
-        denied.ancestors().take_while(|path| !path.exists()).filter_map(Path::file_name);
-    if missing.any(|name| name.as_encoded_bytes().contains(&b'*')) {
-        let denied = dirs.show(denied);
-        bail!("{denied} is a pattern; name one file, or a folder, which covers all below it");
-    }
-    Ok(())
-}
-
-/// Compiles a setup, refusing what the user named in it that cannot be had.
-pub fn compile(setup: Setup) -> Result<Policy> {
-    let policy = Policy::new(setup);
-    let setup = policy.setup();
-    setup.project.iter().try_for_each(|project| policy.check_root(project))?;
-    setup.session.grants.iter().try_for_each(|grant| policy.check_grant(grant))?;
-    for path in &setup.unprotected {
-        policy.check_root(&Root { path: path.clone(), links: Vec::new(), access: Access::Read })?;
-        if path.is_dir() {
-            bail!(
-                "--unprotect takes one file, and {} is a folder; name each file",
-                setup.dirs.show(path)
-            );
-        }
-    }
-    Ok(policy)
 }

@@ -171,3 +171,34 @@ fn why_names_the_rule_and_agrees_with_a_run() {
         world.sh(flags, &script).output().prints_exactly(&expected);
     }
 }
+
+#[test]
+fn a_block_holds_whether_or_not_an_unknown_option_takes_a_value() {
+    let mut world = World::new();
+    world.write_executable("~/bin/npx", "#!/bin/sh\necho ran");
+    world.write_executable("~/bin/npm", "#!/bin/sh\necho ran");
+    world.add_to_path("~/bin");
+    world.fusejail(&["generators", "block", "create-vite"]).succeeds();
+    let run = |command: &str| world.run(&[], &command.split(' ').collect::<Vec<_>>());
+    for command in [
+        "npx --min-release-age 7 create-vite",
+        "npx --unknown value create-vite",
+        "npx --unknown create-vite app",
+        "npx --a 1 --b 2 --c 3 --d 4 --e 5 --f 6 --g 7 create-vite",
+        "npm --switch create --unknown value vite",
+    ] {
+        run(command).exits(125).says("create-vite is blocked").never_shows("ran");
+    }
+    run("npx -y other create-vite").succeeds().prints("ran");
+}
+
+#[test]
+fn an_access_that_cannot_be_judged_is_logged() {
+    let world = World::of(crate::harness::User::Ordinary);
+    let script = "cat readable closed";
+    world.host("echo fine > readable; echo text > closed; chmod 0 closed").succeeds();
+    world.sh(&[], script).fails().prints_exactly("fine\n").says("Permission denied");
+    let log = world.fusejail(&["log", "--json"]).succeeds().json();
+    let path = world.arg("closed");
+    assert!(log.iter().any(|it| it["path"] == path && it["reason"] == "io-error"), "{log:?}");
+}

@@ -1,4 +1,4 @@
-//! The cases of `tests/verdicts.json`, through the mount, the Rust API, and that API inside a run.
+//! The cases of `tests/verdicts.json`, through each way in but the Node API, which has its own test.
 
 use std::path::PathBuf;
 
@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use crate::control::{is_inside, this_test};
 use crate::harness::World;
+
+const PERMISSIONS: &str = "~/.config/fusejail/permissions.toml";
 
 struct Case {
     operation: Operation,
@@ -48,7 +50,7 @@ fn furnished() -> (World, Vec<(String, String)>) {
         world.symlink(text(target).replace('~', &home), path);
     }
     let permissions = text(&table["permissions"]).replace("{home}", &home);
-    world.write("~/.config/fusejail/permissions.toml", permissions);
+    world.write(PERMISSIONS, permissions + text(&table["admissions"]));
     let mut rules = Vec::new();
     for (name, paths) in table["session"].as_object().unwrap() {
         let paths = paths.as_array().unwrap().iter();
@@ -68,18 +70,80 @@ fn verdict(control: &AccessControl, case: &Case) -> (bool, String) {
     }
 }
 
-#[test]
-fn through_the_rust_api() {
-    let (world, rules) = furnished();
-    let add = |builder: Builder, (name, path): (String, String)| match &*name {
+/// Flags that give the same rules, and the admissions, in a policy file as far as it can hold them.
+fn as_policy_file(world: &World, rules: &[(String, String)]) -> Vec<String> {
+    let admissions = text(&table()["admissions"]).to_owned();
+    world.write(PERMISSIONS, world.read(PERMISSIONS).replace(&admissions, ""));
+    let (mut file, mut flags) = (format!("version = 1\n{admissions}"), Vec::new());
+    for (name, path) in rules {
+        match &**name {
+            "deny" => file += &format!("[[deny]]\npath = {path:?}\n"),
+            "read" | "write" => file += &format!("[[grant]]\npath = {path:?}\naccess = {name:?}\n"),
+            _ => flags.push(format!("--{name}={path}")),
+        }
+    }
+    world.write("~/code/policy.toml", file);
+    flags.push("--policy=~/code/policy.toml".into());
+    flags
+}
+
+fn as_builder(world: &World, rules: &[(String, String)]) -> Builder {
+    let add = |builder: Builder, (name, path): &(String, String)| match &**name {
         "read" => builder.read(path),
         "write" => builder.write(path),
         "deny" => builder.deny(path),
         "unprotect" => builder.unprotect(path),
+        "project" => builder.project(path),
         _ => panic!("the table has the unknown rule {name}"),
     };
-    let builder = AccessControl::builder().home(&world.home).project(&world.project);
-    let control = rules.into_iter().fold(builder, add).build().unwrap();
+    rules.iter().fold(AccessControl::builder().home(&world.home).project(&world.project), add)
+}
+
+fn words(flags: &[String]) -> Vec<&str> {
+    flags.iter().map(String::as_str).collect()
+}
+
+fn admits_as_the_table_says(control: &AccessControl) {
+    for case in table()["generators"].as_array().unwrap() {
+        let refusal = pollster::block_on(control.admit(&text(&case["generator"]).parse().unwrap()));
+        let rule = refusal.as_ref().err().map(|error| error.rule().unwrap());
+        assert_eq!(rule, case["rule"].as_str(), "{case}");
+    }
+}
+
+#[test]
+fn what_is_typed_runs_unless_it_is_blocked() {
+    let (world, _) = furnished();
+    for give in [|_: &World| Vec::new(), |world: &World| as_policy_file(world, &[])] {
+        let flags = give(&world);
+        for case in table()["generators"].as_array().unwrap() {
+            let flags = [&words(&flags)[..], &["--as", text(&case["generator"])]].concat();
+            match case["rule"] == "blocked" {
+                true => world.sh(&flags, "echo ran").exits(125).says("blocked").prints_exactly(""),
+                false => world.sh(&flags, "echo ran").succeeds().prints("ran"),
+            };
+        }
+    }
+}
+
+#[test]
+fn a_setup_is_refused_however_it_is_given() {
+    let (world, _) = furnished();
+    for case in table()["refused"].as_array().unwrap() {
+        let rules = [(text(&case["option"]).to_owned(), world.arg(text(&case["path"])))];
+        for flags in [as_flags(&rules), as_policy_file(&world, &rules)] {
+            world.sh(&words(&flags), "true").exits(125).says(text(&case["says"]));
+        }
+        let error = as_builder(&world, &rules).build().unwrap_err().to_string();
+        assert!(error.contains(text(&case["says"])), "{case}: {error}");
+    }
+}
+
+#[test]
+fn through_the_rust_api() {
+    let (world, rules) = furnished();
+    let control = as_builder(&world, &rules).build().unwrap();
+    admits_as_the_table_says(&control);
     for case in cases(&world.arg("~")) {
         let Case { operation, path, allowed, rule, .. } = &case;
         assert_eq!(verdict(&control, &case), (*allowed, rule.clone()), "{operation} {path}");
@@ -87,16 +151,15 @@ fn through_the_rust_api() {
 }
 
 #[test]
-fn through_the_rust_api_inside_a_run() {
+fn through_the_control_socket_under_flags_and_under_a_policy_file() {
     if !is_inside() {
         let (world, rules) = furnished();
-        let flags = as_flags(&rules);
-        this_test(&world, &flags.iter().map(String::as_str).collect::<Vec<_>>())
-            .succeeds()
-            .prints("1 passed");
+        this_test(&world, &words(&as_flags(&rules))).succeeds().prints("1 passed");
+        this_test(&world, &words(&as_policy_file(&world, &rules))).succeeds().prints("1 passed");
         return;
     }
     let control = AccessControl::builder().build().unwrap();
+    admits_as_the_table_says(&control);
     let home = std::env::var("HOME").unwrap();
     for case in cases(&home) {
         let (allowed, rule) = verdict(&control, &case);
@@ -111,7 +174,7 @@ fn through_the_rust_api_inside_a_run() {
 fn through_the_mount() {
     let (world, rules) = furnished();
     let flags = as_flags(&rules);
-    let flags: Vec<_> = flags.iter().map(String::as_str).collect();
+    let flags = words(&flags);
     let mut wrong = Vec::new();
     for case in cases(&world.arg("~")).into_iter().filter(|case| case.reaches_mount) {
         let (script, ops) = match case.operation {

@@ -29,7 +29,7 @@ test('the shared table of verdicts', async (t) => {
   }
   for (const [path, target] of Object.entries(table.links)) world.link(path, target);
   const permissions = table.permissions.replaceAll('{home}', world.home);
-  world.write({ '~/.config/fusejail/permissions.toml': permissions });
+  world.write({ '~/.config/fusejail/permissions.toml': permissions + table.admissions });
 
   const policy = new AccessControl({ project: table.project, ...table.session });
   for (const { operation, path, result, rule } of table.cases) {
@@ -39,6 +39,14 @@ test('the shared table of verdicts', async (t) => {
       assert.deepEqual(await verdict(() => policy.check(access)), { result, rule });
       assert.equal(policy.permits(access), result === 'allowed');
     });
+  }
+  for (const { generator, rule } of table.generators) {
+    const refusal = await policy.admit(generator).catch((error) => error.rule ?? error);
+    assert.equal(refusal ?? null, rule, generator);
+  }
+  for (const { option, path, says } of table.refused) {
+    const options = { project: table.project, [option]: option === 'project' ? path : [path] };
+    assert.throws(() => new AccessControl(options), new RegExp(says));
   }
   policy.close();
 });

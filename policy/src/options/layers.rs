@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::{Arity, Effect, Network, RunOptions, SavedOptions, Spec};
 use crate::dirs::Dirs;
 use crate::path::resolve;
-use crate::permissions::includes;
 use crate::{Error, Package, Result};
 
 /// The settings from one table of a file, or from the command line.
@@ -101,7 +100,7 @@ impl Tables {
     /// The tables for `package`: those for all its versions, and then the one for its series.
     fn of(&self, package: &Package) -> impl Iterator<Item = &Layer> {
         let mut own: Vec<_> =
-            self.packages.iter().filter(|(name, _)| includes(name, package)).collect();
+            self.packages.iter().filter(|(name, _)| name.includes(package)).collect();
         own.sort_by_key(|(name, _)| name.version().is_some());
         own.into_iter().map(|(_, layer)| layer)
     }

@@ -6,7 +6,7 @@ use toml_edit::Value;
 
 use super::document::{Document, Fields};
 use super::syntax::{Source, tidy, write_path};
-use super::{Admission, Lists, Saved, includes};
+use super::{Admission, Lists, Saved};
 use crate::path::resolve;
 use crate::root::{Access, Root};
 use crate::{Package, Result};
@@ -104,8 +104,8 @@ impl Edit {
     /// Removes what was decided about one series of `package` or, without a version, about all.
     pub fn forget(&mut self, package: &Package) -> Vec<(Package, Admission)> {
         let Self { document, lists } = self;
-        let allowed = remove(document, "allow", &mut lists.allowed, |own| includes(package, own));
-        let blocked = remove(document, "block", &mut lists.blocked, |own| includes(package, own));
+        let allowed = remove(document, "allow", &mut lists.allowed, |own| package.includes(own));
+        let blocked = remove(document, "block", &mut lists.blocked, |own| package.includes(own));
         let allowed = allowed.into_iter().map(|package| (package, Admission::Allowed));
         allowed.chain(blocked.into_iter().map(|package| (package, Admission::Blocked))).collect()
     }

@@ -39,7 +39,7 @@ pub struct Saved {
 impl Saved {
     /// Whether the rule counts in a run of `package`.
     pub fn applies_to(&self, package: Option<&Package>) -> bool {
-        self.package.as_ref().is_none_or(|own| package.is_some_and(|other| includes(own, other)))
+        self.package.as_ref().is_none_or(|own| package.is_some_and(|other| own.includes(other)))
     }
 }
 
@@ -132,18 +132,13 @@ impl Permissions {
 
     /// What was decided about `package`. A block wins, and stops any version that it might be.
     pub fn admission(&self, package: &Package) -> Option<Admission> {
-        let might_be = |blocked| includes(blocked, package) || includes(package, blocked);
+        let might_be = |blocked: &Package| blocked.includes(package) || package.includes(blocked);
         if self.lists.blocked.iter().any(might_be) {
             return Some(Admission::Blocked);
         }
-        let allowed = self.lists.allowed.iter().any(|allowed| includes(allowed, package));
+        let allowed = self.lists.allowed.iter().any(|allowed| allowed.includes(package));
         allowed.then_some(Admission::Allowed)
     }
-}
-
-/// Whether `wide` has the name of `narrow`, and either its series or no version.
-pub(crate) fn includes(wide: &Package, narrow: &Package) -> bool {
-    wide.name() == narrow.name() && (wide.version().is_none() || wide.series() == narrow.series())
 }
 
 /// Where those of `roots` that have a link in them lead now. A loop of links leads nowhere.

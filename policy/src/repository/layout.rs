@@ -106,7 +106,7 @@ mod tests {
             &top,
             "git config --global user.name A; git config --global user.email a@example.com
             git init -q main; git -C main commit -qm One --allow-empty; mkdir main/below
-            git -C main worktree add -q '../a side'; git clone -q --bare main bare
+            git -C main worktree add -qd '../a side'; git clone -q --bare main bare
             git -C bare worktree add -q ../of-bare; git init -q --separate-git-dir kept apart
             mkdir linked; ln -s ../kept linked/.git",
         );

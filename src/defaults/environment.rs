@@ -3,38 +3,14 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-/// A word of a name that ends in one of these marks a credential, as in `PGPASSWORD`.
-const SECRET_ENDINGS: &[&str] = &[
-    "TOKEN",
-    "TOKENS",
-    "SECRET",
-    "SECRETS",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "APIKEY",
-    "ACCESSKEY",
-    "PRIVATEKEY",
-    "SECRETKEY",
-    "AUTHORIZATION",
-    "EXTRAHEADER",
-    "ASKPASS",
-];
-/// These mark one only as a whole word, for the sake of `GIT_AUTHOR_NAME` and `KEYBOARD`.
-const SECRET_WORDS: &[&str] = &[
-    "KEY", "KEYS", "AUTH", "OAUTH", "PASS", "PWD", "PAT", "OTP", "JWT", "BEARER", "COOKIE",
-    "CREDS", "DSN", "WEBHOOK", "IPC",
-];
+use fusejail_policy::settings::{address, strip_variable};
+
 /// Names that start like this hold a session's key or the address of a host's service.
 const DROPPED_STARTS: &[&str] = &[
     "BW_SESSION",
     "OP_SESSION",
-    "SSHPASS",
     "SSH_AGENT_",
     "GPG_AGENT_",
     "DBUS_",
@@ -48,10 +24,6 @@ const DROPPED_STARTS: &[&str] = &[
 const DROPPED_NAMES: &[&str] = &["DISPLAY"];
 /// These describe the user's shell, and nothing misses them.
 const SHELL_NAMES: &[&str] = &["OLDPWD", "TMUX", "STY", "NVIM"];
-/// These only look like credentials.
-const HARMLESS_NAMES: &[&str] = &["PWD", "COREPACK_INTEGRITY_KEYS"];
-/// Without these a tool would quietly turn to another server, so they lose only their login.
-const ROUTE_WORDS: &[&str] = &["PROXY", "REGISTRY", "INDEX"];
 
 pub struct Cleaned {
     pub vars: Vec<(OsString, OsString)>,
@@ -85,17 +57,15 @@ fn clean(mut vars: BTreeMap<OsString, OsString>, pass: &[OsString]) -> Cleaned {
     cleaned.take_git_settings(&mut vars, pass);
     vars.retain(|name, _| pass.contains(name) || !SHELL_NAMES.iter().any(|it| name == it));
     for (name, value) in vars {
-        let upper = name.to_string_lossy().to_ascii_uppercase();
-        let is_secret = is_private_name(&upper) || is_private_value(&value);
-        if pass.contains(&name) || !is_secret && login_in(value.as_bytes()).is_none() {
-            cleaned.vars.push((name, value));
-            continue;
+        let kept = match () {
+            () if pass.contains(&name) => Some(value.clone()),
+            () if is_of_the_host(&name, &value) => None,
+            () => strip_variable(name.as_bytes(), value.as_bytes()).map(OsString::from_vec),
+        };
+        if kept.as_ref() != Some(&value) {
+            cleaned.dropped.push(name.clone());
         }
-        let is_route = words(&upper).any(|word| ROUTE_WORDS.iter().any(|end| word.ends_with(end)));
-        if is_route && !is_secret {
-            cleaned.vars.push((name.clone(), without_logins(value)));
-        }
-        cleaned.dropped.push(name);
+        cleaned.vars.extend(kept.map(|value| (name, value)));
     }
     cleaned
 }
@@ -113,14 +83,15 @@ impl Cleaned {
             let [Some(key), Some(value)] = old.each_ref().map(|name| vars.remove(name)) else {
                 break;
             };
-            let is_secret = is_private_name(&key.to_string_lossy().to_ascii_uppercase())
-                || [&key, &value]
-                    .iter()
-                    .any(|it| is_private_value(it) || login_in(it.as_bytes()).is_some());
-            if is_secret && !old.iter().any(|name| pass.contains(name)) {
+            let pair = match old.iter().any(|name| pass.contains(name)) {
+                true => Some([key.clone(), value.clone()]),
+                false => git_setting(key.as_bytes(), value.as_bytes()),
+            };
+            if pair != Some([key, value]) {
                 self.dropped.push(old[1].clone());
-            } else {
-                self.vars.extend(names(kept).into_iter().zip([key, value]));
+            }
+            if let Some(pair) = pair {
+                self.vars.extend(names(kept).into_iter().zip(pair));
                 kept += 1;
             }
         }
@@ -130,45 +101,21 @@ impl Cleaned {
     }
 }
 
-fn words(name: &str) -> impl Iterator<Item = &str> {
-    name.split(|c: char| !c.is_ascii_alphabetic())
+/// One of git's settings without its credentials. A URL in its key says where to go instead.
+fn git_setting(key: &[u8], value: &[u8]) -> Option<[OsString; 2]> {
+    let last = key.rsplit(|byte| *byte == b'.').next()?;
+    let value = strip_variable(last, value).filter(|_| !last.eq_ignore_ascii_case(b"askpass"))?;
+    Some([address(key, false), value].map(OsString::from_vec))
 }
 
-fn is_private_name(upper: &str) -> bool {
-    let marks_secret = |word: &str| {
-        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end))
-    };
-    !HARMLESS_NAMES.contains(&upper)
-        && (words(upper).any(marks_secret)
-            || DROPPED_NAMES.contains(&upper)
-            || DROPPED_STARTS.iter().any(|start| upper.starts_with(start))
-            || ["SOCK", "SOCKET"].iter().any(|end| upper.ends_with(end)))
-}
-
-fn is_private_value(value: &OsStr) -> bool {
-    let value = value.to_string_lossy().to_ascii_lowercase();
-    let marks = ["private key-----", "authorization:", "password=", "token=", "accountkey="];
-    value.starts_with("unix:") || marks.iter().any(|mark| value.contains(mark))
-}
-
-/// Where the first URL in `text` that has a login has it, with the `@`. On the web a name alone
-/// counts, since tokens are sent that way; `ssh://git@host` does not.
-fn login_in(text: &[u8]) -> Option<Range<usize>> {
-    (3..text.len()).filter(|at| text[..*at].ends_with(b"://")).find_map(|start| {
-        let ends_host = |byte: &u8| byte.is_ascii_whitespace() || *byte == b'/';
-        let authority = text[start..].split(ends_host).next()?;
-        let login = &authority[..authority.iter().rposition(|byte| *byte == b'@')?];
-        let is_web = text[..start].ends_with(b"http://") || text[..start].ends_with(b"https://");
-        (is_web || login.contains(&b':')).then_some(start..start + login.len() + 1)
-    })
-}
-
-fn without_logins(value: OsString) -> OsString {
-    let mut value = value.into_vec();
-    while let Some(login) = login_in(&value) {
-        value.drain(login);
-    }
-    OsString::from_vec(value)
+/// Whether the variable leads to a service or a program of the user's session.
+fn is_of_the_host(name: &OsStr, value: &OsStr) -> bool {
+    let upper = name.to_string_lossy().to_ascii_uppercase();
+    DROPPED_NAMES.contains(&&upper[..])
+        || DROPPED_STARTS.iter().any(|start| upper.starts_with(start))
+        || ["SOCK", "SOCKET"].iter().any(|end| upper.ends_with(end))
+        || upper.split('_').any(|word| word == "IPC" || word.ends_with("ASKPASS"))
+        || value.as_bytes().starts_with(b"unix:")
 }
 
 #[cfg(test)]
@@ -205,7 +152,11 @@ mod tests {
             "DISPLAY",
             "SWAYSOCK",
             "DATABASE_URL=postgres://me:pw@db/app",
-            "REPO=git+https://abc123@host/repo",
+            "SOURCE=git+https://abc123@host/repo",
+            "DB=me:pw@tcp(db)/app",
+            "MASTERKEY",
+            "GIT_ASKPASS",
+            &["GH=ghp", "R7vKq2LmZx9TbWn4YcHs8DfGj3PaUe6NtQw1"].join("_"),
             "ENGINE=unix:///run/engine",
             "CONNECTION=Server=db;Password=pw",
         ] {
@@ -229,6 +180,12 @@ mod tests {
             "npm_config_registry=https://host/@scope/",
             "PIP_SOCKET_TIMEOUT=1",
             "COMPASS=n",
+            "COREPACK_ENABLE_AUTO_PIN=0",
+            "npm_config_always_auth=true",
+            "npm_config_@auth:registry=https://host/",
+            "IMAGE=node:22@sha256:00",
+            "LS_COLORS=di=1:*passwd=2",
+            "PATH=bin:/opt/auth:/nix/store/0c7xq3v9k2m8z5w1r6j4n0b7f3d9h2lp-a/bin",
         ] {
             assert_eq!(clean_lines(&[line], &[]), (vec![line.into()], vec![]));
         }
@@ -236,16 +193,23 @@ mod tests {
 
     #[test]
     fn a_proxy_or_registry_keeps_its_address() {
-        let lines = [
-            "PIP_EXTRA_INDEX_URL=https://a:b@one/ https://c@two/",
-            "https_proxy=http://me:p@ss@proxy:80",
-        ];
-        let (vars, dropped) = clean_lines(&lines, &[]);
-        assert_eq!(
-            vars,
-            ["PIP_EXTRA_INDEX_URL=https://one/ https://two/", "https_proxy=http://proxy:80"]
-        );
-        assert_eq!(dropped, ["PIP_EXTRA_INDEX_URL", "https_proxy"]);
+        let token = ["glpat", "R7vKq2LmZx9TbWn4YcHs"].join("-");
+        for (line, kept) in [
+            ("PIP_EXTRA_INDEX_URL=https://a:b@one/ https://c@two/", "https://one/ https://two/"),
+            ("https_proxy=http://me:p@ss@proxy:80", "http://proxy:80"),
+            ("https_proxy=me:pw@proxy:8080", "proxy:8080"),
+            ("GOPROXY=https://me:pw@one,direct", "https://one,direct"),
+            ("NODEJS_ORG_MIRROR=https://me:pw@one/", "https://one/"),
+            ("UV_DEFAULT_INDEX=https://one/?token=abc", "https://one/?token=xxx"),
+            (&format!("PIP_INDEX_URL=https://a/{token}/"), &format!("https://a/{:x<26}/", "")),
+            ("MAVEN_OPTS=-Dhttp.proxyHost=a -Dhttp.proxyPassword=b", "-Dhttp.proxyHost=a"),
+        ] {
+            let name = line.split('=').next().unwrap();
+            assert_eq!(
+                clean_lines(&[line], &[]),
+                (vec![format!("{name}={kept}")], vec![name.into()])
+            );
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::content::{merged, secret_spans};
+use crate::content::{bare_login, hints_at_credential, logins, merged, sensitive_spans};
 use crate::text::encode;
 
 const MASK: &[u8] = b"[redacted]";
@@ -14,28 +14,6 @@ const MASK: &[u8] = b"[redacted]";
 /// How much of a command line is kept. Arguments that do not fit are left out whole, since half
 /// a credential might not be recognised.
 const MAX_BYTES: usize = 64 << 10;
-
-const SHORTEST_TOKEN: usize = 16;
-
-/// A name stands for a credential if it holds one of these,
-const PARTS: &[&str] = &["token", "secret", "passw", "passphrase", "credential", "authorization"];
-/// or if one of its words is among these, or ends in `key`.
-const WORDS: &[&str] = &[
-    "auth",
-    "bearer",
-    "cookie",
-    "creds",
-    "dsn",
-    "jwt",
-    "otp",
-    "pass",
-    "pat",
-    "pin",
-    "pw",
-    "pwd",
-    "sig",
-    "signature",
-];
 
 /// The arguments as the log stores them.
 pub fn masked(command: &[OsString]) -> Vec<String> {
@@ -66,10 +44,8 @@ fn mask_argument(earlier: [&[u8]; 2], text: &[u8]) -> Vec<u8> {
     for span in spans.iter_mut().filter(|span| !is_script && span.start <= first_word + 1) {
         span.end = text.len();
     }
-    spans.extend(memchr::memmem::find_iter(text, "://").filter_map(|at| user_info(text, at + 3)));
-    if could_hold_token(text) {
-        spans.extend(secret_spans(text));
-    }
+    spans.extend(logins(text).into_iter().chain(bare_login(text)).map(|at| at.start..at.end - 1));
+    spans.extend(sensitive_spans(text));
     spans.retain(|span| !span.is_empty());
 
     let (mut masked, mut done) = (Vec::new(), 0);
@@ -82,17 +58,6 @@ fn mask_argument(earlier: [&[u8]; 2], text: &[u8]) -> Vec<u8> {
     masked
 }
 
-/// Most command lines cannot, and are spared the time that the content rules take to get ready.
-fn could_hold_token(text: &[u8]) -> bool {
-    let looks_random = |word: &[u8]| {
-        let odd = word.iter().filter(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
-        let mut unbroken = word.split(|byte| !byte.is_ascii_alphanumeric());
-        odd.count() >= 3 || unbroken.any(|part| part.len() >= SHORTEST_TOKEN)
-    };
-    let mut words = text.split(|byte| !is_name_byte(*byte) && !b"+/=".contains(byte));
-    words.any(|word| word.len() >= SHORTEST_TOKEN && looks_random(word))
-}
-
 /// Whether the two words before `value` say that it is a credential.
 fn announces([first, second]: [&[u8]; 2], value: &[u8]) -> bool {
     let name = second.rsplit(|byte| !is_name_byte(*byte)).next().unwrap_or_default();
@@ -102,7 +67,7 @@ fn announces([first, second]: [&[u8]; 2], value: &[u8]) -> bool {
     let is_login = is_login_flag(second) && value.contains(&b':');
     let is_scheme = name.eq_ignore_ascii_case(b"bearer");
     !value.starts_with(b"--")
-        && (is_login || is_scheme || (is_flag || is_setting) && is_credential(name))
+        && (is_login || is_scheme || (is_flag || is_setting) && hints_at_credential(name))
 }
 
 /// Flags that take `user:password`.
@@ -135,7 +100,7 @@ fn named_values(text: &[u8]) -> Vec<Range<usize>> {
         let name_and_quote = skip(name_end, b"\\\"'");
         let sign = skip(name_and_quote, b" \t");
         if matches!(text.get(sign), Some(b'=' | b':')) {
-            if is_credential(name) || is_login_flag(name) {
+            if hints_at_credential(name) || is_login_flag(name) {
                 spans.push(value_from(skip(sign + 1, b" \t")));
             }
         } else if text.get(name_and_quote).is_some_and(u8::is_ascii_whitespace) {
@@ -182,32 +147,6 @@ impl Quoting {
     }
 }
 
-/// The `user:password` of a URL whose host part begins at `start`.
-fn user_info(text: &[u8], start: usize) -> Option<Range<usize>> {
-    let url = text[start..].split(u8::is_ascii_whitespace).next()?;
-    let authority = url.split(|byte| *byte == b'/').next()?;
-    // What follows a colon is a port or else a password, which may hold a slash.
-    let after_colon = authority.split(|byte| *byte == b':').nth(1);
-    let has_password = after_colon.is_some_and(|part| !part.iter().all(u8::is_ascii_digit));
-    let length = memchr::memrchr(b'@', authority)
-        .or_else(|| memchr::memrchr(b'@', url).filter(|_| has_password))?;
-    Some(start..start + length)
-}
-
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
-}
-
-fn is_credential(name: &[u8]) -> bool {
-    let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
-    let mut words = name.chunk_by(|a, b| {
-        a.is_ascii_alphabetic()
-            && b.is_ascii_alphabetic()
-            && (a.is_ascii_uppercase() || b.is_ascii_lowercase())
-    });
-    PARTS.iter().any(|part| lower.contains(part))
-        || words.any(|word| {
-            let word = String::from_utf8_lossy(word).to_ascii_lowercase();
-            WORDS.contains(&word.as_str()) || word.ends_with("key")
-        })
 }

@@ -1,144 +1,155 @@
-//! Random values assigned to names such as `password` or `API_KEY`, in code or in settings.
+//! A credential's name, followed closely by a value that could be one.
 
 use std::ops::Range;
 
-use super::{Finding, NOTHING, contains, is_blank, run_end, run_start, value};
+use super::names::{self, Sign};
+use super::nearby::{self, Nearby};
+use super::{Finding, is_line_break, login, run_end, run_start, value};
 
-pub(super) const KEYWORDS: [&str; 7] =
-    ["pass", "pwd", "secret", "token", "key", "auth", "credential"];
+pub(super) const KEYWORDS: [&str; 15] = [
+    "pass",
+    "pwd",
+    "_pw",
+    "secret",
+    "token",
+    "key",
+    "auth",
+    "cred",
+    "bearer",
+    "jwt",
+    "_pat",
+    "psk",
+    "_api",
+    "login",
+    "identified by",
+];
 
-/// A name that ends in one of these words names a credential.
-const CREDENTIALS: &str = "password passwd passphrase pass pwd secret token auth authorization \
-    credential credentials apikey secretkey accesskey privatekey authtoken apitoken accesstoken \
-    clientsecret dbpassword pgpassword";
-/// So does one that ends in "key" after one of these. Most other keys are those of a map.
-const KINDS_OF_KEY: &str = "api secret private access auth signing encryption master app admin \
-    service role license subscription";
-/// One of these anywhere in the name says that the value opens nothing.
-const HARMLESS: &str = "public publishable anon example sample test fake dummy mock expected \
-    invalid hash hashed encrypted page next continuation pagination sync change lock task \
-    idempotency update verification request csrf xsrf search docsearch";
-/// How password hashes and digests begin.
-const HASHES: [&str; 9] =
-    ["sha1", "sha256", "sha384", "sha512", "md5", "pbkdf2", "argon2", "bcrypt", "scrypt"];
-
-const SHORTEST: usize = 16;
+const NAME: &str = "a password or key";
 const LONGEST_NAME: usize = 80;
+/// How long the first two lines of a table may be.
+const LONGEST_ROW: usize = 400;
 
 pub(super) fn check(bytes: &[u8], keyword: Range<usize>) -> Finding {
     let name_end = run_end(bytes, keyword.end, is_name_byte);
-    let Some(span) = assigned_value(bytes, name_end) else {
-        return Finding::NothingBefore(name_end);
-    };
-    let name = &bytes[run_start(bytes, name_end, LONGEST_NAME, is_name_byte)..name_end];
-    if span.len() < SHORTEST || !names_credential(name) {
-        return Finding::NothingBefore(name_end);
-    }
-    if is_credential(&bytes[span.clone()]) && !value::is_public(bytes, &span) {
-        Finding::Secret("a password or key", span)
-    } else if span.len() > 256 {
-        Finding::NothingBefore(span.end)
-    } else {
-        NOTHING
-    }
-}
-
-/// The literal in `name = "value"`, `"name": "value"`, `name: str = 'value'`, `NAME=value` and kin.
-fn assigned_value(bytes: &[u8], name_end: usize) -> Option<Range<usize>> {
-    let skip = |at, test: fn(u8) -> bool| run_end(bytes, at, test);
-    let mut at = skip(skip(name_end, |byte| is_quote(byte) || b"]\\".contains(&byte)), is_blank);
-    let is_element = bytes.get(name_end) == Some(&b'>');
-    at += match &bytes[at..] {
-        [b'=', b'=', ..] | [b':', b':', ..] => return None,
-        // A part of an identifier such as `arn:aws:secret:name`.
-        [b':', next, ..] if next.is_ascii_alphanumeric() => return None,
-        [b':', b'=', ..] | [b'=', b'>', ..] => 2,
-        [b':', ..] => type_annotation(&bytes[at..]).unwrap_or(1),
-        [b'=', ..] => 1,
-        _ if is_element => 1,
-        _ => return None,
-    };
-    at = skip(at, is_blank);
-    if let [b'\\', b'"', ..] | [b'b', b'"' | b'\'', ..] = bytes[at..] {
-        at += 1;
-    }
-    let quote = bytes.get(at).copied().filter(|&byte| is_quote(byte));
-    at += usize::from(quote.is_some());
-    for scheme in ["Bearer ", "Basic ", "token "] {
-        if bytes[at..].starts_with(scheme.as_bytes()) {
-            at += scheme.len();
+    let name = || name_before(bytes, name_end);
+    let (mut sign, mut resume) = (None, name_end);
+    for nearby in in_column(bytes, name_end).into_iter().chain(nearby::values(bytes, name_end)) {
+        let text = &bytes[nearby.span.clone()];
+        if text.len() > 256 {
+            resume = nearby.span.end;
+        }
+        if !value::is_mixed(text) {
+            continue;
+        }
+        let sign = *sign.get_or_insert_with(|| sign_of(bytes, name()));
+        if sign == Sign::None {
+            return Finding::NothingBefore(name_end);
+        }
+        if is_enough(sign, &bytes[name()], text, &nearby) && !value::is_public(bytes, &nearby.span)
+        {
+            return Finding::Secret(NAME, nearby.span);
         }
     }
-    let rest = &bytes[at..];
-    let length = match quote {
-        Some(quote) => run_end(rest, 0, |b| b.is_ascii_graphic() && b != quote && b != b'\\'),
-        None => bare_length(rest),
-    };
-    let closed = match (quote, rest.get(length)) {
-        (Some(quote), next) => next == Some(&quote) || rest[length..].starts_with(b"\\\""),
-        (None, next) => !matches!(next, Some(b'(' | b'[' | b'{' | b':')),
-    };
-    closed.then_some(at..at + length)
+    Finding::NothingBefore(resume)
 }
 
-/// The length of an unquoted value. `=` may only pad its end, so `a=b=c` is no value of `a`.
-fn bare_length(rest: &[u8]) -> usize {
-    let body = run_end(rest, 0, |b| b.is_ascii_alphanumeric() || b"_-+/.~!@#%^*$".contains(&b));
-    run_end(rest, body, |byte| byte == b'=')
-}
-
-/// The length of `: &str =` and the like.
-fn type_annotation(rest: &[u8]) -> Option<usize> {
-    let head = &rest[..rest.len().min(24)];
-    let end = run_end(head, 1, |byte| byte.is_ascii_alphabetic() || b" &'".contains(&byte));
-    head[end - 1..].starts_with(b" =").then_some(end + 1)
-}
-
-fn names_credential(name: &[u8]) -> bool {
-    let among = |list: &str, word: &[u8]| {
-        list.split(' ').any(|known| known.as_bytes().eq_ignore_ascii_case(word))
-    };
-    let words: Vec<_> = value::words(name).collect();
-    let ends_well = match words[..] {
-        [.., kind, key] | [.., kind, key, b"base" | b"BASE"] if among("key", key) => {
-            among(KINDS_OF_KEY, kind)
+/// The name that ends here. `key` takes the word before it, if that says which kind: `API key`.
+fn name_before(bytes: &[u8], end: usize) -> Range<usize> {
+    let start = run_start(bytes, end, LONGEST_NAME, is_name_byte);
+    match bytes[..start] {
+        [.., gap @ (b' ' | b'.')] if bytes[start..end].eq_ignore_ascii_case(b"key") => {
+            let both = run_start(bytes, start - 1, LONGEST_NAME, is_name_byte)..end;
+            let says_nothing = gap == b' ' && names::sign(&bytes[both.clone()]) == Sign::Weak;
+            if says_nothing { start..end } else { both }
         }
-        [.., last] => among(CREDENTIALS, last),
-        [] => false,
-    };
-    ends_well && !words.iter().any(|word| among(HARMLESS, word))
+        [.., b'\\'] if b"nrt".contains(&bytes[start]) => start + 1..end,
+        _ => start..end,
+    }
 }
 
-fn is_credential(value: &[u8]) -> bool {
-    const CODE: [&str; 12] =
-        ["HMAC-SHA", "arn:", "${", "$(", "{{", "%(", "#{", "://", "...", "(?", "\",", "',"];
-    let is_reference = b"$%<{[(@/.~^".contains(&value[0]) && !is_base64(value);
-    let is_code = CODE.iter().any(|part| contains(value, part));
-    let is_hash = HASHES.iter().any(|name| value.starts_with(name.as_bytes()));
-    !is_reference
-        && !is_code
-        && !is_hash
-        && !is_dotted_name(value)
-        && value::is_random(value)
-        && !value::is_placeholder(value)
+fn sign_of(bytes: &[u8], name: Range<usize>) -> Sign {
+    let (before, after) = (bytes[..name.start].last(), bytes.get(name.end));
+    match (before, after) {
+        // A part of an identifier, a path or encoded data, such as `arn:aws:secret:name`.
+        (Some(b':'), Some(b':')) | (_, Some(b'/' | b'+')) => Sign::None,
+        // The first line of a key in PEM, which has a rule of its own.
+        _ if bytes[name.clone()].ends_with(b"--") => Sign::None,
+        _ if name.len() >= 32 && value::is_key(&bytes[name.clone()]) => Sign::None,
+        // SQL's way to give a password.
+        _ if bytes[name.clone()].eq_ignore_ascii_case(b"by") => Sign::Password,
+        _ if bytes[name.clone()].eq_ignore_ascii_case(b"login") && after == Some(&b'(') => {
+            Sign::Strong
+        }
+        // A key in a query is seldom that of a map.
+        (Some(b'?' | b'&'), Some(b'=')) if &bytes[name.clone()] == b"key" => Sign::Strong,
+        _ => names::sign(&bytes[name]),
+    }
 }
 
-/// `config.v2.s3Key` or `tls/k8s.pem`: the dotted parts of a token are longer, or less tame.
-fn is_dotted_name(value: &[u8]) -> bool {
-    value.contains(&b'.')
-        && value.iter().all(|&byte| is_name_byte(byte) || b"./$".contains(&byte))
-        && !value.split(|byte| b"./".contains(byte)).any(value::is_random)
+/// The less the name says and the looser the tie, the more the value itself has to show.
+fn is_enough(sign: Sign, name: &[u8], text: &[u8], nearby: &Nearby) -> bool {
+    let is_tied = nearby.is_next && (nearby.is_assigned || nearby.is_quoted);
+    let is_hex = text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
+    // In prose, as in a list of changes, what follows a plain word is often a commit's hash.
+    let is_plain_word = name[1..].iter().all(u8::is_ascii_lowercase) && name[0] != b'-';
+    let is_constant = !name.iter().any(u8::is_ascii_lowercase);
+    if let Some(plain) = login::decoded(text) {
+        let is_opened = sign >= Sign::Strong || value::is_key(&plain);
+        return is_opened && !plain.contains(&b' ') && value::is_password(&plain);
+    }
+    match sign {
+        Sign::None => false,
+        Sign::Weak if name.eq_ignore_ascii_case(b"key") => {
+            is_tied && nearby.is_assigned && !is_hex && text.len() >= 24 && value::is_key(text)
+        }
+        Sign::Weak => (is_tied || is_constant) && text.len() >= 20 && value::is_key(text),
+        Sign::Strong if is_hex && is_plain_word && !nearby.is_assigned && !nearby.is_quoted => {
+            (text.len() != 40 || name.eq_ignore_ascii_case(b"bearer")) && value::is_key(text)
+        }
+        Sign::Password if is_tied || nearby.is_next && !is_plain_word => value::is_password(text),
+        Sign::Strong | Sign::Password => value::is_key(text),
+    }
 }
 
-fn is_base64(value: &[u8]) -> bool {
-    value.len().is_multiple_of(4)
-        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+/// The cell below a name in the first line of a table, as in a console's download of new keys.
+fn in_column(bytes: &[u8], name_end: usize) -> Option<Nearby> {
+    let head = bytes.get(..name_end).filter(|head| head.len() < LONGEST_ROW)?;
+    let is_heading = |byte: u8| is_name_byte(byte) || b" ,\"".contains(&byte) || byte > 127;
+    let ends_cell = b",\"\r\n".contains(bytes.get(name_end)?);
+    let line_end = run_end(&bytes[..bytes.len().min(LONGEST_ROW)], 0, is_heading);
+    if !ends_cell || line_end < name_end || !is_line_break(*bytes.get(line_end)?) {
+        return None;
+    }
+    let bytes = &bytes[..bytes.len().min(2 * LONGEST_ROW)];
+    let cell_end = |from| run_end(bytes, from, |byte| byte != b',' && !is_line_break(byte));
+    let mut start = run_end(bytes, line_end, is_line_break);
+    for _ in memchr::memchr_iter(b',', head) {
+        start = Some(cell_end(start)).filter(|end| bytes.get(*end) == Some(&b','))? + 1;
+    }
+    let start = run_end(bytes, start, |byte| byte == b'"');
+    let span = start..run_end(&bytes[..cell_end(start)], start, |b| b != b'"' && b != b' ');
+    let is_table = bytes[..line_end].contains(&b',') && span.len() >= nearby::SHORTEST;
+    is_table.then_some(Nearby { span, is_quoted: false, is_assigned: true, is_next: true })
+}
+
+/// What follows each `password=` and the like, as in a connection string or a query.
+pub(crate) fn assigned(value: &[u8]) -> Vec<Range<usize>> {
+    let (mut spans, mut done) = (Vec::new(), 0);
+    for sign in memchr::memchr_iter(b'=', value) {
+        let start =
+            run_start(value, sign, 80, |b| b.is_ascii_alphanumeric() || b"_-.".contains(&b));
+        // `*passwd=` is a pattern, as in `LS_COLORS`.
+        if sign >= done
+            && !value[..start].ends_with(b"*")
+            && names::is_credential_name(&value[start..sign])
+        {
+            done = run_end(value, sign + 1, |byte| !b"&; ,|".contains(&byte));
+            spans.push(sign + 1..done);
+        }
+    }
+    spans
 }
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
-}
-
-fn is_quote(byte: u8) -> bool {
-    matches!(byte, b'"' | b'\'' | b'`')
 }

@@ -5,15 +5,20 @@ use std::sync::LazyLock;
 
 use super::finder::Finder;
 use super::tokens::{self, Token};
-use super::{Class, Finding, NOTHING, assignment, private_key, url};
+use super::{Class, Finding, NOTHING, assignment, jwt, login, private_key};
 
 /// Looks around a keyword at the given place.
 type Check = fn(&[u8], Range<usize>) -> Finding;
 
-const CHECKS: [(&[&str], Check); 6] = [
-    (&["private key"], private_key::armoured),
+const CHECKS: [(&[&str], Check); 11] = [
+    (&["private key", "private+key", "private%20key"], private_key::armoured),
+    (&["kty\"", "kty'", "kty:", "kty\\", "<RSAKeyValue>"], private_key::structured),
     (&["private-lines:"], private_key::putty),
-    (&["://"], url::password),
+    (&["eyJ"], jwt::check),
+    (&["://"], login::in_url),
+    (&["@tcp("], login::before_address),
+    (&[" -u ", " --user ", " --user=", " --proxy-user "], login::after_flag),
+    (&["login -", "mysql -", "mysqldump -", "mariadb -", "mongosh -"], login::after_short_flag),
     (&assignment::KEYWORDS, assignment::check),
     (&["confidential"], confidential),
     (&["internal use only", "do not distribute", "not for distribution"], marking),
@@ -46,7 +51,8 @@ pub(super) fn search(bytes: &[u8], mut report: impl FnMut(Finding) -> ControlFlo
     let Keywords { rules, finder } = &*KEYWORDS;
     let mut resume = vec![0; rules.len()];
     let _ = finder.find(bytes, |keyword, owner| {
-        if keyword.start < resume[owner] {
+        let start = keyword.start;
+        if start < resume[owner] {
             return ControlFlow::Continue(());
         }
         let finding = match &rules[owner] {
@@ -54,6 +60,8 @@ pub(super) fn search(bytes: &[u8], mut report: impl FnMut(Finding) -> ControlFlo
             KeywordRule::Token(token) => token.check(bytes, keyword),
         };
         resume[owner] = match &finding {
+            // A rule that looked back must not read the same stretch for every keyword.
+            Finding::Secret(_, span) if span.end <= start => start + 64,
             Finding::Secret(_, span) => span.end,
             Finding::Sensitive(_) => bytes.len(),
             Finding::NothingBefore(offset) => *offset,

@@ -4,15 +4,18 @@
 //! it. A rule reads a bounded stretch or is not asked again within what it read, so time is linear.
 
 mod assignment;
-mod dotenv;
+pub mod dotenv;
 mod finder;
+mod jwt;
 mod keywords;
+mod login;
+mod names;
+mod nearby;
 mod personal;
 mod private_key;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tokens;
-mod url;
 mod value;
 
 use std::fmt;
@@ -20,9 +23,11 @@ use std::ops::{ControlFlow, Range};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use assignment::assigned;
 pub use dotenv::redact_all_values;
+pub use login::{bare_login, logins};
+pub use names::{hints_at_credential, is_credential_name};
 pub use private_key::has_private_key;
-pub(crate) use url::userinfo;
 pub(crate) use value::is_random;
 
 /// How much of the start of a file [`scan`] looks at.
@@ -112,10 +117,39 @@ pub fn secret_spans(bytes: &[u8]) -> Vec<Range<usize>> {
     merged(spans)
 }
 
-/// The text with each secret masked by `*`. Its length and its line breaks stay.
+/// The secrets and, if there is one, whatever else looks random: it may be the other half.
+pub fn sensitive_spans(bytes: &[u8]) -> Vec<Range<usize>> {
+    let mut spans = secret_spans(bytes);
+    if !spans.is_empty() {
+        spans.extend(random_spans(bytes));
+    }
+    merged(spans)
+}
+
+/// The words that might be random. They are cut in two ways, since `/` and `.` may or may not be
+/// part of a key.
+fn random_spans(bytes: &[u8]) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    for joins in [&b"_-"[..], b"_-+/~!@#%^&*$?"] {
+        let mut at = 0;
+        while at < bytes.len() {
+            let end =
+                run_end(bytes, at, |byte| byte.is_ascii_alphanumeric() || joins.contains(&byte));
+            // The letter of an escape such as `\n` stays, so that a string still parses.
+            let start = at + usize::from(at > 0 && bytes[at - 1] == b'\\');
+            if end >= start + 12 && value::may_be_random(&bytes[start..end]) {
+                spans.push(start..end);
+            }
+            at = end + 1;
+        }
+    }
+    spans
+}
+
+/// The text with its [`sensitive_spans`] masked by `*`. Its length and its line breaks stay.
 pub fn redact(bytes: &[u8]) -> Vec<u8> {
     let mut masked = bytes.to_vec();
-    for span in secret_spans(bytes) {
+    for span in sensitive_spans(bytes) {
         mask(&mut masked[span]);
     }
     masked
@@ -152,7 +186,7 @@ pub(crate) fn run_end(bytes: &[u8], from: usize, test: impl Fn(u8) -> bool) -> u
 }
 
 /// The start of the run of bytes that ends at `to` and passes the test, at most `limit` back.
-fn run_start(bytes: &[u8], to: usize, limit: usize, test: impl Fn(u8) -> bool) -> usize {
+pub(crate) fn run_start(bytes: &[u8], to: usize, limit: usize, test: impl Fn(u8) -> bool) -> usize {
     to - bytes[..to].iter().rev().take(limit).take_while(|&&byte| test(byte)).count()
 }
 

@@ -5,10 +5,12 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Finding, NOTHING, run_end, value};
+use super::{Finding, NOTHING, private_key, run_end, run_start, value};
 
 /// No format has less than this after its prefix.
 const SHORTEST: usize = 16;
+/// Room for what comes before a mark in the middle of a token.
+const LONGEST_LEAD: usize = 64;
 /// Room for a twice-encoded RSA key of 8,192 bits.
 const LONGEST: usize = 16 << 10;
 
@@ -30,11 +32,18 @@ pub(super) fn all() -> impl Iterator<Item = Token> {
 
 impl Token {
     pub(super) fn prefixes(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
-        self.prefixes.split(' ')
+        self.prefixes.split(' ').map(|prefix| prefix.trim_start_matches('*'))
+    }
+
+    /// Whether the prefixes are marks in the middle of a token.
+    pub(super) fn is_marked_inside(&self) -> bool {
+        self.prefixes.starts_with('*')
     }
 
     pub(super) fn check(&self, bytes: &[u8], prefix: Range<usize>) -> Finding {
-        if !starts_word(&bytes[..prefix.start]) {
+        let lead = if self.is_marked_inside() { LONGEST_LEAD } else { 0 };
+        let start = run_start(bytes, prefix.start, lead, |byte| is_word_byte(byte) || byte == b'.');
+        if lead > 0 && start == prefix.start || !starts_word(&bytes[..start]) {
             return NOTHING;
         }
         // Ordinary words end here, before they cost the compilation of a pattern.
@@ -52,9 +61,11 @@ impl Token {
         let Some(body) = self.regex().and_then(|regex| regex.find(rest)) else {
             return Finding::NothingBefore(word_end);
         };
-        let span = prefix.start..prefix.end + body.end();
+        let span = start..prefix.end + body.end();
         let runs_on = rest.get(body.end()).is_some_and(u8::is_ascii_alphanumeric);
-        if runs_on || value::is_placeholder(body.as_bytes()) || value::is_public(bytes, &span) {
+        // A key starts with runs of zeros.
+        let is_made_up = self.name != private_key::NAME && value::is_placeholder(body.as_bytes());
+        if runs_on || is_made_up || value::is_public(bytes, &span) {
             return Finding::NothingBefore(span.end.max(word_end));
         }
         Finding::Secret(self.name, span)
@@ -82,5 +93,5 @@ fn is_word_byte(byte: u8) -> bool {
 }
 
 fn is_token_byte(byte: u8) -> bool {
-    is_word_byte(byte) || matches!(byte, b'.' | b'+' | b'/' | b'=')
+    is_word_byte(byte) || matches!(byte, b'.' | b'+' | b'/' | b'=' | b'~' | b'%' | b'$' | b'@')
 }

@@ -3,7 +3,11 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::contains;
+use super::{contains, jwt};
+
+/// How password hashes and digests begin.
+const HASHES: [&str; 9] =
+    ["sha1", "sha256", "sha384", "sha512", "md5", "pbkdf2", "argon2", "bcrypt", "scrypt"];
 
 static PLACEHOLDERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let lines = include_str!("../../data/placeholders.txt").lines();
@@ -24,6 +28,110 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
         || steps_by(0, 8)
         || (value.len() >= 16 && entropy(value) < 2.5)
         || PLACEHOLDERS.iter().any(|word| says(word))
+}
+
+/// A quick test that nearly every credential passes, and few words do.
+pub(super) fn is_mixed(value: &[u8]) -> bool {
+    let count = |test: fn(&u8) -> bool| value.iter().take(64).filter(|byte| test(byte)).count();
+    let (capitals, length) = (count(u8::is_ascii_uppercase), value.len().min(64));
+    count(u8::is_ascii_digit) > 0 || capitals * 4 >= length && count(u8::is_ascii_lowercase) > 0
+}
+
+/// Whether the value could be a key that a machine made.
+pub(super) fn is_key(value: &[u8]) -> bool {
+    // A key often starts with words that say whose it is, and may be a login's second half.
+    let last = value.rsplit(|byte| b"_-:".contains(byte)).next().unwrap_or(value);
+    value.len() >= 16
+        && [value, if last.len() >= 24 { last } else { value }]
+            .iter()
+            .any(|part| is_random(part) && !is_name(part))
+        && is_literal(value)
+}
+
+/// Whether the value could be a password: a key, or something shorter that is more than a word.
+pub(super) fn is_password(value: &[u8]) -> bool {
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_alphabetic());
+    let turns = value.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
+    let has_symbol = value.iter().any(|byte| b"!@#%^&*+?~$".contains(byte));
+    let has_cases =
+        value.iter().any(u8::is_ascii_uppercase) && value.iter().any(u8::is_ascii_lowercase);
+    let is_varied = turns + usize::from(has_symbol) + usize::from(has_cases) >= 4;
+    let is_code =
+        value.iter().any(|byte| b"_.:/()[]<>".contains(byte)) && share_of_words(value) > 0.4;
+    let is_too_long = value.len() >= 16 && is_name(value);
+    is_key(value)
+        || (8..=40).contains(&value.len())
+            && is_varied
+            && !(is_code || is_too_long || contains(value, "123"))
+            && is_chosen(value)
+            && is_literal(value)
+}
+
+/// Whether the value is built as names are, from words that need not be English:
+/// `XmlStringMaxLen256`, `NO_EC2_SUBSCRIPTION`.
+fn is_name(value: &[u8]) -> bool {
+    let has = |test: fn(&u8) -> bool| value.iter().any(test);
+    if has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase) {
+        // Chance changes case after two letters, on average.
+        let (count, letters) =
+            words(value).fold((0, 0), |(n, sum), word| (n + 1, sum + word.len()));
+        let numbers = value.split(|byte| !byte.is_ascii_digit()).filter(|run| !run.is_empty());
+        let is_wordy = letters * 10 >= count * 37 && share_of_words(value) > 0.25;
+        return (is_wordy || letters >= count * 6) && numbers.count() <= 3;
+    }
+    let parts = || value.split(|byte| b"_.,/".contains(byte));
+    let plain = parts().filter(|part| part.len() > 1 && part.iter().all(u8::is_ascii_alphabetic));
+    parts().count() >= 3 && plain.count() >= 2
+}
+
+/// Whether the password is more than a word that stands for one, however that is spelled.
+pub(super) fn is_chosen(password: &[u8]) -> bool {
+    let plain = |byte: &u8| match byte.to_ascii_lowercase() {
+        b'4' | b'@' => b'a',
+        b'3' => b'e',
+        b'0' => b'o',
+        b'5' | b'$' => b's',
+        b'7' => b't',
+        other => other,
+    };
+    let spelled: Vec<u8> = password.iter().map(plain).collect();
+    password.len() >= 7
+        && password.iter().any(u8::is_ascii_alphabetic)
+        && password.iter().any(u8::is_ascii_digit)
+        && !["pass", "secret", "token", "pwd", "test"].iter().any(|word| contains(&spelled, word))
+}
+
+/// Whether the value stands for itself, and is no code, reference, hash or placeholder.
+fn is_literal(value: &[u8]) -> bool {
+    const CODE: &str = "HMAC-SHA aws4_request %2F20 arn: ${ $( {{ %( #{ :// ... (? \", ', a-z 0-9 \
+        $2a$ $2b$ $2y$ $apr1$";
+    let is_query = value.contains(&b'=') && value.contains(&b'&') && share_of_words(value) > 0.2;
+    let is_reference = b"$%<{[(@/.~^,:)*".contains(&value[0]) && !is_base64(value);
+    !is_reference
+        && !is_query
+        && !CODE.split(' ').any(|part| contains(value, part))
+        && !HASHES.iter().any(|name| value.starts_with(name.as_bytes()))
+        && !is_dotted_name(value)
+        && !is_placeholder(value)
+}
+
+/// `config.v2.s3Key` or `tls/k8s.pem`: the dotted parts of a token are longer, or less tame.
+fn is_dotted_name(value: &[u8]) -> bool {
+    value.contains(&b'.')
+        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-./$".contains(byte))
+        && !value.split(|byte| b"./".contains(byte)).any(is_random)
+}
+
+fn is_base64(value: &[u8]) -> bool {
+    value.len().is_multiple_of(4)
+        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+}
+
+/// Whether the value might be random, for where a miss costs more than a wrong match.
+pub(super) fn may_be_random(value: &[u8]) -> bool {
+    let is_hex = value.len() >= 16 && value.iter().all(u8::is_ascii_hexdigit);
+    is_hex
+        || is_mixed(value) && (is_random(value) || value.len() >= 20 && share_of_words(value) < 0.7)
 }
 
 /// Whether the value looks drawn at random.
@@ -53,13 +161,17 @@ pub(super) fn is_prose(value: &[u8]) -> bool {
 
 /// Whether the value is a key that is made to be shipped to browsers and phones.
 pub(super) fn is_public(bytes: &[u8], span: &Range<usize>) -> bool {
-    const PREFIXES: [&str; 6] = ["pk_", "pk.", "phc_", "sb_publishable_", "sk_test_", "0x"];
+    const PREFIXES: [&str; 10] =
+        ["pk_", "pk.", "phc_", "sb_publishable_", "pub", "0x", "MIIB", "MFkw", "MCow", "AAAAB3Nza"];
     const FIREBASE: [&str; 5] =
         ["authDomain", "messagingSenderId", "current_key", "GCM_SENDER_ID", "firebase"];
     let value = &bytes[span.clone()];
     if value.starts_with(b"AIza") {
         let around = &bytes[span.start.saturating_sub(300)..bytes.len().min(span.end + 300)];
         return FIREBASE.iter().any(|word| contains(around, word));
+    }
+    if jwt::is_public(value) {
+        return true;
     }
     // Of numbers written as 0x..., one as long as a 256-bit key is not an address.
     let is_key = value.starts_with(b"0x") && value.len() == 66;

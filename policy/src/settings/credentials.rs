@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::{Format, Item, ItemKind, lines};
-use crate::content::{self, contains, is_blank, run_end};
+use crate::content::{self, contains, is_blank, is_credential_name, run_end};
 
 /// The file with every item that holds a credential rewritten at its own length.
 pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
@@ -19,7 +19,7 @@ pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
         let text = &bytes[start..end];
         let mut cuts = url_credentials(text);
         if item.key.to_ascii_lowercase().ends_with(b"proxy") {
-            cuts.extend(bare_proxy_credentials(text, item.value()));
+            cuts.extend(bare_proxy_login(text, item.value()));
         }
         if format == Format::Plain {
             cuts.extend(inline_credentials(text));
@@ -38,10 +38,18 @@ pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
         // Without a header, or a line that opens a bracket, the lines after it would change meaning.
         let must_stay =
             item.kind == ItemKind::Header || format == Format::Plain && !is_balanced(text);
-        let blank = is_credential(format, item, &cuts) || !others.is_empty() && !must_stay;
+        // Without its address a tool would turn to another server, so that keeps its place.
+        let (in_address, others): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .partition(|secret| item.kind != ItemKind::Comment && is_in_address(text, secret));
+        let is_handled = !in_address.is_empty();
+        let blank =
+            is_credential(format, item, &cuts, is_handled) || !others.is_empty() && !must_stay;
         cuts.extend(others);
-        if blank || !cuts.is_empty() {
-            let mut kept = if blank { b"#".to_vec() } else { without(text, cuts) };
+        if blank || is_handled || !cuts.is_empty() {
+            let mut text = text.to_vec();
+            in_address.into_iter().for_each(|secret| text[secret].fill(b'x'));
+            let mut kept = if blank { b"#".to_vec() } else { without(&text, cuts) };
             kept.resize(text.len(), b' ');
             stripped[start..end].copy_from_slice(&kept);
         }
@@ -49,8 +57,14 @@ pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
     stripped
 }
 
+/// Whether the secret is a part of a URL, as some registries have it in their path.
+fn is_in_address(text: &[u8], secret: &Range<usize>) -> bool {
+    let start = content::run_start(text, secret.start, 2048, |byte| !byte.is_ascii_whitespace());
+    contains(&text[start..secret.start], "://")
+}
+
 /// Whether the whole item has to go.
-fn is_credential(format: Format, item: &Item, cuts: &[Range<usize>]) -> bool {
+fn is_credential(format: Format, item: &Item, cuts: &[Range<usize>], is_handled: bool) -> bool {
     match item.kind {
         ItemKind::Header => false,
         ItemKind::Comment => {
@@ -65,7 +79,9 @@ fn is_credential(format: Format, item: &Item, cuts: &[Range<usize>]) -> bool {
             // Quotes and continuations can hide from the text what is plain in git's reading of it.
             let is_hidden = format == Format::GitConfig
                 && (url_credentials(item.value()).len() > cuts.len()
-                    || cuts.is_empty() && !content::secret_spans(item.value()).is_empty());
+                    || cuts.is_empty()
+                        && !is_handled
+                        && !content::secret_spans(item.value()).is_empty());
             is_hidden || holds_credential(format, &item.key, item.value())
         }
     }
@@ -76,15 +92,7 @@ fn holds_credential(format: Format, key: &[u8], value: &[u8]) -> bool {
         return false;
     }
     let is_client_key = format == Format::Npmrc && (key == b"key" || key.ends_with(b":key"));
-    is_client_key || is_credential_key(key) || has_inline_password(value)
-}
-
-pub(super) fn is_credential_key(key: &[u8]) -> bool {
-    const ENDINGS: &str = "token password passwd passphrase secret _auth authident apikey api_key \
-        api-key secret_key secret-key access_key private_key _pass -pass smtppass extraheader";
-    let key = key.strip_suffix(b"[]").unwrap_or(key).to_ascii_lowercase();
-    matches!(&key[..], b"pass" | b"otp" | b"auth")
-        || ENDINGS.split(' ').any(|e| key.ends_with(e.as_bytes()))
+    is_client_key || is_credential_name(key) || has_inline_password(value)
 }
 
 /// A helper such as `!echo password=...`, unless it takes the password from somewhere else.
@@ -107,34 +115,19 @@ fn is_reference(value: &[u8]) -> bool {
     name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// Each `user:password@` or `token@` of a URL. A plain user name, as in `ssh://git@host`, stays.
+/// The logins of URLs. A short, plain user name stays, and so does a variable in a password's place.
 fn url_credentials(text: &[u8]) -> Vec<Range<usize>> {
-    let credentials = |at: usize| {
-        let span = content::userinfo(text, at + 3).or_else(|| userinfo_with_slash(text, at + 3))?;
-        let is_name =
-            |name: &[u8]| is_reference(name) || name.len() < 16 && !content::is_random(name);
-        let is_web = text[..at].ends_with(b"http") || text[..at].ends_with(b"https");
-        let mut parts = text[span.clone()].splitn(2, |&byte| byte == b':');
-        let stays = match (parts.next()?, parts.next()) {
-            (user, Some(password)) => is_reference(password) && is_name(user),
-            (user, None) => !is_web || is_name(user),
-        };
-        (!stays).then_some(span.start..span.end + 1)
-    };
-    memmem::find_iter(text, "://").filter_map(credentials).collect()
-}
-
-/// `user:pass/word@`, which no tool can use but anyone can read. A port would be a number.
-fn userinfo_with_slash(text: &[u8], start: usize) -> Option<Range<usize>> {
-    let colon = run_end(text, start, |byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    let port_end = run_end(text, colon + 1, |byte| byte.is_ascii_digit());
-    let at = run_end(text, colon + 1, |byte| byte.is_ascii_graphic() && !b"@:\"$".contains(&byte));
-    let is_port = port_end > colon + 1 && text.get(port_end) == Some(&b'/');
-    (text.get(colon) == Some(&b':') && text.get(at) == Some(&b'@') && !is_port).then_some(start..at)
+    let is_name = |name: &[u8]| is_reference(name) || name.len() < 16 && !content::is_random(name);
+    let mut logins = content::logins(text);
+    logins.retain(|login| {
+        let mut parts = text[login.start..login.end - 1].splitn(2, |&byte| byte == b':');
+        !(parts.next().is_some_and(is_name) && parts.next().is_none_or(is_reference))
+    });
+    logins
 }
 
 /// A proxy may be given with no scheme: `user:password@host:3128`.
-fn bare_proxy_credentials(text: &[u8], value: &[u8]) -> Option<Range<usize>> {
+pub(super) fn bare_proxy_login(text: &[u8], value: &[u8]) -> Option<Range<usize>> {
     let at = value.iter().rposition(|&byte| byte == b'@').filter(|_| !contains(value, "://"))?;
     let start = memmem::find(text, &value[..=at])?;
     Some(start..start + at + 1)
@@ -147,7 +140,7 @@ fn inline_credentials(text: &[u8]) -> Vec<Range<usize>> {
         let key_end = run_end(text, start, |byte| !b"=:,{ ".contains(&byte));
         let key = text[start..key_end].strip_suffix(b"\"").unwrap_or(&text[start..key_end]);
         let open = run_end(text, key_end, |byte| b"=: ".contains(&byte));
-        let quote = *text.get(open).filter(|_| is_credential_key(key))?;
+        let quote = *text.get(open).filter(|_| is_credential_name(key))?;
         let end = match quote {
             b'"' | b'\'' => text.len().min(run_end(text, open + 1, |byte| byte != quote) + 1),
             b'$' | b'{' | b'[' => return None,
@@ -169,7 +162,7 @@ fn is_balanced(text: &[u8]) -> bool {
     count(b"[{") == count(b"]}")
 }
 
-fn without(text: &[u8], cuts: Vec<Range<usize>>) -> Vec<u8> {
+pub(super) fn without(text: &[u8], cuts: Vec<Range<usize>>) -> Vec<u8> {
     let (mut kept, mut at) = (Vec::new(), 0);
     for cut in content::merged(cuts) {
         kept.extend(&text[at..cut.start]);

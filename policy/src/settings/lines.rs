@@ -2,8 +2,8 @@
 
 use memchr::memmem;
 
-use super::{Format, Item, ItemKind, LONGEST_SCOPE, after_bom, credentials};
-use crate::content::{is_blank, is_line_break, run_end};
+use super::{Format, Item, ItemKind, LONGEST_SCOPE, after_bom};
+use crate::content::{is_blank, is_credential_name, is_line_break, run_end};
 
 pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
     let mut items = Vec::new();
@@ -38,7 +38,7 @@ pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
                 let open = start + line.len() - value.len() + 3;
                 let close = memmem::find(&bytes[open..], quotes).map(|at| open + at);
                 end = close.map_or(bytes.len(), |close| line_end(bytes, close));
-            } else if has_block || credentials::is_credential_key(key) {
+            } else if has_block || is_credential_name(key) {
                 end = block_end(bytes, end, indent);
             } else if line.ends_with(b":") {
                 parents.push((indent, key));

@@ -10,6 +10,7 @@ mod lines;
 mod restore;
 #[cfg(test)]
 mod tests;
+mod variable;
 
 use std::ops::Range;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use git::{git_includes, git_values};
 pub use inert::git_change_is_inert;
 pub use restore::restore;
+pub use variable::{address, strip_variable};
 
 /// The syntax of a settings file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

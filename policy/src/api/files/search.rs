@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use super::Files;
 use crate::api::target::{Last, Target};
 use crate::audit::Op;
-use crate::content::secret_spans;
+use crate::content::sensitive_spans;
 use crate::engine::Intent;
 use crate::text::printable;
 use crate::{Error, ErrorKind, Result};
@@ -112,7 +112,7 @@ fn search_text(
         return ControlFlow::Continue(());
     }
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
-    let mut secrets = secret_spans(text).into_iter().peekable();
+    let mut secrets = sensitive_spans(text).into_iter().peekable();
     let mut end = 0;
     for (index, line) in text.split_inclusive(|byte| *byte == b'\n').enumerate() {
         while secrets.next_if(|secret| secret.end <= end).is_some() {}

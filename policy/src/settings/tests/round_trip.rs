@@ -147,6 +147,10 @@ fn other_tools_settings_lose_only_their_credentials() {
         ("a:\n  npmAuthToken: >-\n    HIDDEN\n  b: 1", "a:\n  #\n  b: 1"),
         ("\u{feff}\"//a.io/:_authToken\" \"HIDDEN\"", "\u{feff}#"),
         (&format!("context:\n  github: {token}\n  name: x"), "context:\n  #\n  name: x"),
+        (
+            &format!("index = https://a.io/{token}/s"),
+            &format!("index = https://a.io/{:x<40}/s", ""),
+        ),
         (&format!("args = [\"{token}\",\n]"), "args = [\"\",\n]"),
     ] {
         let stripped = strip(Plain, original);

@@ -1,3 +1,5 @@
+mod written;
+
 use std::process::Command;
 
 use proptest::prelude::*;
@@ -45,7 +47,8 @@ fn every_token_format_is_found_whole() {
     assert!(tokens::all().count() >= 60);
     for rule in tokens::all() {
         for (prefix, body) in rule.prefixes().cycle().zip(fakes(rule.pattern, 8)) {
-            let token = format!("{prefix}{body}");
+            let lead = if rule.is_marked_inside() { "4821" } else { "" };
+            let token = format!("{lead}{prefix}{body}");
             let text = format!("run(\"{token}\")\n");
             assert_eq!(scan(text.as_bytes()).secret, Some(rule.name), "{token}");
             assert_eq!(secrets(&text), [&token]);
@@ -193,7 +196,8 @@ fn a_dotenv_file_keeps_its_keys_and_layout() {
         ),
         ("A=\"x\\\"\nB=y\" # why\nC='z'", "A=\"***\n***\" # ***\nC='*'"),
         ("# OLD_KEY=abc\n# it is pw=1\nA=1", "# OLD_KEY=***\n# **********\nA=*"),
-        ("A=one\\\nB=two\nC=\"open\nD=1", "A=****\n*****\nC=\"****\n***"),
+        ("A=one\\\ntwo\nC=\"open\nD=1", "A=****\n***\nC=\"****\n***"),
+        ("A='c:\\'\nB=\"c:\\\"\nC=c:\\\nD='x'", "A='***'\nB=\"***\"\nC=***\nD='*'"),
         ("KEY=-----\nMIIEvQ\nk3Xb=\nabc==\nB=1", "KEY=*****\n#*****\n#****\n#****\nB=*"),
         ("machine a\npassword x=y\n", "*********\n************\n"),
         ("k3XbQ9z=\n", "********\n"),

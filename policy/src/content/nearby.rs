@@ -1,0 +1,208 @@
+//! The values that follow a name closely, in any syntax.
+//!
+//! Nothing here parses a language. It steps over punctuation and a few words, and stops where the
+//! statement ends or another name is given a value.
+
+use std::ops::Range;
+
+use super::{is_blank, run_end};
+
+/// No password is shorter.
+pub(super) const SHORTEST: usize = 8;
+/// How far after its name a value may start.
+const REACH: usize = 200;
+const MOST_WORDS: usize = 6;
+
+/// Words that stand between a name and its value, and name nothing themselves.
+const LINKS: [&str; 24] = [
+    "value",
+    "default",
+    "defaultValue",
+    "val",
+    "content",
+    "fallback",
+    "string",
+    "str",
+    "text",
+    "data",
+    "is",
+    "to",
+    "as",
+    "or",
+    "Bearer",
+    "Basic",
+    "token",
+    "key",
+    "Bot",
+    "SSWS",
+    "CDATA",
+    "p",
+    "b",
+    "r",
+];
+
+/// Fields that describe a setting, and may come between its name and its value.
+const ASIDES: [&str; 5] = ["type", "description", "sensitive", "nullable", "required"];
+
+pub(super) struct Nearby {
+    pub span: Range<usize>,
+    pub is_quoted: bool,
+    /// Whether `=` or `:` gives it to the name.
+    pub is_assigned: bool,
+    /// Whether nothing else is named between the two.
+    pub is_next: bool,
+}
+
+/// The possible values after the name that ends at `name_end`, nearest first.
+pub(super) fn values(bytes: &[u8], name_end: usize) -> impl Iterator<Item = Nearby> {
+    let end = bytes.len().min(name_end + REACH);
+    Walk { bytes, at: name_end, end, last: b'a', ..Walk::default() }
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    end: usize,
+    /// The last byte that was not blank.
+    last: u8,
+    /// How many words were passed that are no links.
+    words: usize,
+    lines: usize,
+    is_assigned: bool,
+    in_brackets: bool,
+    /// After a comma or a line break, where another name may be given a value.
+    in_new_field: bool,
+    /// On a line that does not continue the one before, so that only a link leads on.
+    is_adrift: bool,
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Nearby;
+
+    fn next(&mut self) -> Option<Nearby> {
+        while self.at < self.end && self.words <= MOST_WORDS && self.lines <= 2 {
+            let (start, byte) = (self.at, self.bytes[self.at]);
+            self.at += 1;
+            let mut found = None;
+            match byte {
+                b' ' | b'\t' | b'\r' => continue,
+                b'\\' if matches!(self.bytes.get(self.at), Some(b'n' | b'r' | b't' | b'"')) => {
+                    self.in_new_field |= self.bytes[self.at] == b'n';
+                    self.at += usize::from(self.bytes[self.at] != b'"');
+                    continue;
+                }
+                b'\n' => {
+                    self.is_adrift |= !b"=:(,|>+\\[?-".contains(&self.last);
+                    (self.lines, self.in_new_field) = (self.lines + 1, true);
+                }
+                b';' | b'}' => return None,
+                b',' | b'&' => {
+                    self.in_new_field |= byte == b',' || !is_blank(self.bytes[start - 1])
+                }
+                b'=' | b':' => self.is_assigned = true,
+                b'>' => self.is_assigned |= self.words == 0,
+                b'(' | b'[' | b'{' => self.in_brackets = true,
+                b'"' | b'\'' | b'`' => found = self.quoted(start),
+                b'-' if self.last == b':' => {}
+                b'*' => {}
+                _ if is_bare(byte) => {
+                    found = self.bare(start);
+                    self.at = self.at.max(start + 1);
+                }
+                _ => {}
+            }
+            self.last = self.bytes[self.at - 1];
+            if found.is_some() {
+                return found;
+            }
+        }
+        None
+    }
+}
+
+impl Walk<'_> {
+    /// The string that this quote opens. The walk goes on inside it, for the sake of `"Bearer …"`.
+    fn quoted(&mut self, open: usize) -> Option<Nearby> {
+        let (bytes, quote) = (self.bytes, self.bytes[open]);
+        let closes = match bytes[..open] {
+            [.., before, b'b' | b'r' | b'u' | b'f' | b'L'] => before.is_ascii_alphanumeric(),
+            [.., before, b'\\'] | [.., before] => before.is_ascii_alphanumeric(),
+            [] => false,
+        };
+        if closes || self.is_adrift {
+            return None;
+        }
+        let end = run_end(bytes, open + 1, |b| b.is_ascii_graphic() && b != quote && b != b'\\');
+        let is_closed = bytes.get(end) == Some(&quote) || bytes[end..].starts_with(b"\\\"");
+        let is_value = is_closed && end - open > SHORTEST && !self.is_label(end + 1);
+        is_value.then(|| self.found(open + 1..end, true))
+    }
+
+    /// Steps over a word, which may be the value, a link, or the name of something else.
+    fn bare(&mut self, start: usize) -> Option<Nearby> {
+        let bytes = self.bytes;
+        let end = run_end(bytes, start, is_bare);
+        self.at = end;
+        let word = &bytes[start..end];
+        let first = word.iter().position(u8::is_ascii_alphanumeric)?;
+        let padded = run_end(bytes, end, |byte| byte == b'=');
+        let is_bare_at = |at: usize| bytes.get(at).is_some_and(|&next| is_bare(next));
+        let opens_value = is_bare_at(run_end(bytes, padded, |byte| b"\"'".contains(&byte)));
+        let is_padded =
+            (word.len() >= 16 || (padded - start) % 4 == 0) && word.len() >= 10 && !opens_value;
+        let is_label = self.is_label(end) && !(is_padded && padded > end);
+        let is_among = |list: &[&str]| {
+            list.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(&word[first..]))
+        };
+        // The end of an element, or the prefix in `android:value`.
+        if bytes[start - 1..].starts_with(b"</") || bytes[end..].starts_with(b":value") {
+            return None;
+        }
+        if is_label && self.in_new_field && is_among(&ASIDES) {
+            self.at = run_end(&bytes[..self.end], end, |byte| byte != b'\n').max(end);
+            self.lines = self.lines.saturating_sub(1);
+            return None;
+        }
+        if is_among(&LINKS) {
+            self.is_adrift &= !is_label && bytes[start - 1] != b'<';
+            self.in_new_field &= !is_label;
+            return None;
+        }
+        // In `a="b" c="d"`, a blank is all that sets two fields apart.
+        let is_attribute = bytes.get(end) == Some(&b'=') && b"\"'".contains(&self.last);
+        if is_label && (self.in_new_field || is_attribute) || bytes[end..].starts_with(b"://") {
+            self.end = 0;
+            return None;
+        }
+        let end = if is_padded { padded } else { end };
+        let is_alone = || bytes.get(end).is_none_or(|next| b"\r\n".contains(next));
+        let is_value = word.len() >= SHORTEST
+            && self.words == 0
+            && !is_label
+            && (self.is_assigned || !self.in_brackets || b"\"'".contains(&bytes[start - 1]))
+            && !matches!(bytes.get(end), Some(b'(' | b'[' | b'{'))
+            && (!self.is_adrift || self.last == b'\n' && is_alone());
+        let found = is_value.then(|| self.found(start..end, false));
+        self.words += 1;
+        found
+    }
+
+    /// Whether what ends here is being given a value.
+    fn is_label(&self, end: usize) -> bool {
+        let rest = self.bytes.get(end..).unwrap_or_default();
+        let signs = rest.iter().take(40).skip_while(|byte| b"\"'\\ \t".contains(byte));
+        matches!(signs.copied().next(), Some(b'=' | b':'))
+    }
+
+    fn found(&self, span: Range<usize>, is_quoted: bool) -> Nearby {
+        Nearby { span, is_quoted, is_assigned: self.is_assigned, is_next: self.words == 0 }
+    }
+}
+
+/// Whether the byte can be in a value that has no quotes.
+pub(super) fn is_bare(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric()
+        || matches!(byte, b'_' | b'-' | b'+' | b'/' | b'.' | b'~' | b'!' | b'@' | b'#')
+        || matches!(byte, b'%' | b'^' | b'*' | b'$')
+}

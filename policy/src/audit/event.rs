@@ -116,8 +116,10 @@ pub enum Op {
     Unprotect,
     /// A toolchain folder was bound read-only. Reads below it are not logged.
     Bind,
-    /// A connection to a host.
+    /// A connection to a host, or to a Unix socket that the user named.
     Connect,
+    /// The command began to listen, on an address that this machine can reach.
+    Listen,
 }
 
 /// What came of an attempt.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::tree::Mark;
 use super::{Policy, Setup};
 use crate::dirs::Dirs;
 use crate::root::Root;
@@ -35,6 +36,19 @@ impl Policy {
             }
         }
         Ok(policy)
+    }
+
+    /// Refuses a Unix socket of the host's that the command may not reach, even if it is named.
+    pub fn check_socket(&self, path: &Path) -> Result<()> {
+        let position = self.locate(path);
+        let what = match () {
+            () if position.met(Mark::Own).is_some() => "one of fusejail's own",
+            () if position.met(Mark::SavedDeny).or(position.met(Mark::SessionDeny)).is_some() => {
+                "denied, and a deny wins"
+            }
+            () => return Ok(()),
+        };
+        Err(Error::invalid(format!("the socket {} is {what}", self.setup.dirs.show(path))))
     }
 
     /// Refuses a folder that cannot be taken for a toolchain, in which nothing counts as a secret.

@@ -44,6 +44,14 @@ impl Value for PathBuf {
     }
 }
 
+/// A port.
+impl Value for u16 {
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        let port = text.to_str().and_then(|text| text.trim().parse().ok());
+        port.filter(|port| *port != 0).ok_or("it takes one port, from 1 to 65535".into())
+    }
+}
+
 impl<T: Value> Value for Option<T> {
     const CHOICES: &[&str] = T::CHOICES;
     const IS_PATH: bool = T::IS_PATH;

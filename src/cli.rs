@@ -40,6 +40,9 @@ pub enum Command {
     Stat(stat::Args),
     Search(search::Args),
     Mcp(mcp::Args),
+    Shell(shell::Args),
+    #[command(hide = true)]
+    Shim(shim::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -71,6 +74,8 @@ impl Command {
             Self::Stat(args) => args.execute(),
             Self::Search(args) => args.execute(),
             Self::Mcp(args) => args.execute(),
+            Self::Shell(args) => args.execute(),
+            Self::Shim(args) => args.execute(),
             Self::Doctor(args) => args.execute(),
             Self::Completions(args) => args.execute(),
             Self::Man(args) => args.execute(),

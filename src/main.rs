@@ -11,6 +11,7 @@ mod launch;
 mod mcp;
 mod mounts;
 mod review;
+mod shell;
 mod summary;
 mod supervisor;
 

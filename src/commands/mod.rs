@@ -20,6 +20,8 @@ pub mod revoke;
 pub mod run;
 pub mod runs;
 pub mod search;
+pub mod shell;
+pub mod shim;
 pub mod stat;
 pub mod suggest;
 pub mod undo;

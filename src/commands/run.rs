@@ -14,7 +14,7 @@ use crate::launch::{self, Surroundings};
 use crate::summary::Summary;
 use crate::supervisor::terminal::Terminal;
 use crate::supervisor::{questions, supervise};
-use crate::{OWN_FAILURE, is_ci, say};
+use crate::{OWN_FAILURE, is_ci, say, shell};
 
 /// The status under `--strict` of a command that succeeded though something was denied.
 const DENIED: u8 = 77;
@@ -37,10 +37,11 @@ impl Args {
             bail!("the guarded network cannot be enforced here; pass --network open or off");
         }
         let passed: Vec<_> = options.env.iter().map(|name| name.0.clone()).collect();
-        let Cleaned { vars, dropped } = match self.policy.audit {
+        let Cleaned { mut vars, dropped } = match self.policy.audit {
             true => environment::whole(),
             false => environment::cleaned(&passed),
         };
+        vars.push((shell::ACTIVE.into(), "1".into()));
         let (terminal, its_end) = Terminal::open()?.unzip();
         let surroundings = Surroundings {
             variables: vars,

@@ -4,6 +4,7 @@
 //! routine is left out, or nobody would read the line that matters.
 
 mod discarded;
+mod global_install;
 mod refusals;
 
 use std::ffi::OsString;
@@ -46,6 +47,7 @@ impl Summary<'_> {
     pub fn text(&self) -> String {
         let tally = self.jail.session.tally();
         let mut warnings = self.jail.warnings.lock().clone();
+        warnings.extend(self.global_install(tally.wrote_outside_project));
         warnings.extend(self.dangling_link(&tally));
 
         let mut rows = self.refusals(&tally);

@@ -7,6 +7,7 @@ mod audit_runs;
 #[cfg(target_os = "linux")]
 mod containers;
 mod control;
+mod daily;
 mod escapes;
 mod file_commands;
 mod filesystem;

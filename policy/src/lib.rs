@@ -58,6 +58,8 @@ pub mod disk;
 #[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]
+pub mod hosts;
+#[doc(hidden)]
 pub mod manifest;
 #[doc(hidden)]
 pub mod options;

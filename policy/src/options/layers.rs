@@ -61,7 +61,7 @@ impl Layer {
                 rank(value) >= rank(current.unwrap_or(default.as_ref()))
             }
             (effect, Arity::Switch) => (effect == Effect::Narrows) == (value == "true"),
-            (effect, _) => effect == Effect::Narrows,
+            (effect, _) => matches!(effect, Effect::Narrows | Effect::ClosesHost),
         };
         Self(self.0.iter().filter(narrows).cloned().collect())
     }
@@ -81,7 +81,10 @@ impl Layer {
             let invalid = |cause| Error::invalid(format!("--{}: {cause}", spec.key()));
             (spec.set)(options, value).map_err(invalid)?;
         }
-        let names_host = self.0.iter().find(|(spec, _)| spec.effect == Effect::OpensHost);
+        let names_host = self
+            .0
+            .iter()
+            .find(|(spec, _)| matches!(spec.effect, Effect::OpensHost | Effect::ClosesHost));
         if let (Some((spec, _)), Network::Open) = (names_host, options.network) {
             if self.values("network").next().is_some() {
                 let key = spec.key();

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::Effect::{Narrows, Opens, Ranked};
+use super::Effect::{ClosesHost, Narrows, Opens, OpensHost, Ranked};
 use super::value::{VariableName, choices};
 use super::{Commands, Spec, Value, options};
 use crate::Secrets;
+use crate::hosts::{HostPattern, TokenRule};
 
 options! {
     "Files" {
@@ -27,6 +28,16 @@ options! {
         network: Network = ("MODE", Run, Ranked("open"));
         /// Cut the command off from the network, as `--network off` does
         no_network: bool = ("", Run, Narrows);
+        /// Allow downloads from this host, on a guarded network
+        download_host: Vec<HostPattern> = ("HOST[:PORT]", Why, OpensHost);
+        /// Allow anything over TCP to this host, on a guarded network
+        allow_host: Vec<HostPattern> = ("HOST[:PORT]", Why, OpensHost);
+        /// Refuse this host, whatever else allows it
+        deny_host: Vec<HostPattern> = ("HOST[:PORT]", Why, ClosesHost);
+        /// Refuse all but downloads from this host, whatever else allows more
+        deny_upload: Vec<HostPattern> = ("HOST[:PORT]", Why, ClosesHost);
+        /// Have the command use this variable's token at this host, without seeing it
+        token: Vec<TokenRule> = ("NAME=HOST", Why, OpensHost);
     }
     "Changes" {
         /// Keep the changes aside, to review and then apply or discard

@@ -50,6 +50,8 @@ pub enum Effect {
     Opens,
     /// It opens a host, and so turns an open network into a guarded one.
     OpensHost,
+    /// It closes a host, which also takes a guarded network.
+    ClosesHost,
     Narrows,
     /// That depends on which of its [`Spec::choices`] was in force. This one is, if none is set.
     Ranked(&'static str),

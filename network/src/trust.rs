@@ -1,0 +1,126 @@
+//! Trust: the user's, against which real servers are checked, and the forms in which tools take it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, io};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
+
+/// A certificate as PEM text.
+pub fn pem(der: &[u8]) -> String {
+    let lines: String = der.chunks(48).map(|line| BASE64.encode(line) + "\n").collect();
+    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+}
+
+fn certificates(pem: &[u8]) -> impl Iterator<Item = CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem).flatten()
+}
+
+/// The certificates in `bundle` as a JKS key store, with the password that Java's own has.
+pub fn java_store(bundle: &[u8]) -> Vec<u8> {
+    const MAGIC: u32 = 0xfeed_feed;
+    const VERSION: u32 = 2;
+    const TRUSTED_CERTIFICATE: u32 = 2;
+    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
+    let all: Vec<_> = certificates(bundle).collect();
+    let mut store = [MAGIC, VERSION, all.len() as u32].map(u32::to_be_bytes).concat();
+    for (alias, der) in all.iter().enumerate() {
+        store.extend(TRUSTED_CERTIFICATE.to_be_bytes());
+        store.extend(text(&alias.to_string()));
+        // When it was added.
+        store.extend(0_u64.to_be_bytes());
+        store.extend(text("X.509"));
+        store.extend((der.len() as u32).to_be_bytes());
+        store.extend_from_slice(der);
+    }
+    let mut checksum = sha1_smol::Sha1::new();
+    checksum.update(&"changeit".encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    // The format prescribes these words.
+    checksum.update(b"Mighty Aphrodite");
+    checksum.update(&store);
+    store.extend(checksum.digest().bytes());
+    store
+}
+
+/// How to speak to real servers, trusting the certificates in `bundle` and in `folders`.
+pub(crate) fn client(bundle: &[u8], folders: &[PathBuf]) -> io::Result<Arc<ClientConfig>> {
+    let mut trusted: Vec<_> = certificates(bundle).collect();
+    // OpenSSL reads only the names that are hashes, such as 5ad8a5d6.0.
+    let files = folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+    for file in
+        files.map(|entry| entry.path()).filter(|it| it.extension().is_some_and(|it| it.len() == 1))
+    {
+        trusted.extend(certificates(&fs::read(file).unwrap_or_default()));
+    }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trusted.iter().cloned());
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
+    let chains = chains.build().map_err(io::Error::other)?;
+    let verifier = Arc::new(Verifier { chains, trusted });
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let config =
+        builder.map_err(io::Error::other)?.dangerous().with_custom_certificate_verifier(verifier);
+    Ok(Arc::new(config.with_no_client_auth()))
+}
+
+/// The usual checks. As in OpenSSL, a server may also show a certificate that is itself trusted,
+/// such as the self-signed one that `openssl req -x509` makes.
+#[derive(Debug)]
+struct Verifier {
+    chains: Arc<WebPkiServerVerifier>,
+    trusted: Vec<CertificateDer<'static>>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        shown: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match self.chains.verify_server_cert(shown, chain, name, ocsp, now) {
+            // That it is an authority's is found after its dates were checked, and has no kind of its own.
+            Err(Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.trusted.contains(shown) =>
+            {
+                verify_server_name(&shown.try_into()?, name)
+                    .map(|()| ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        shown: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chains.verify_tls12_signature(message, shown, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        shown: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chains.verify_tls13_signature(message, shown, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.chains.supported_verify_schemes()
+    }
+}

@@ -1,4 +1,4 @@
-// Builds the package into dist/. With --release the addon is optimised, as it is in the tarball.
+// Builds the package into dist/. With --release the addon and the program are optimised.
 
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, rmSync } from 'node:fs';
@@ -23,7 +23,7 @@ function run(program, args) {
 
 // The debug build names the same features as `cargo test --workspace`, and so reuses its work.
 const which = process.argv.includes('--release')
-  ? ['--release']
+  ? ['--release', '--package', 'fusejail', '--package', 'fusejail-node']
   : ['--workspace', '--lib', '--bins', '--examples'];
 const report = run('cargo', [
   'build',
@@ -31,15 +31,18 @@ const report = run('cargo', [
   '--message-format=json-render-diagnostics',
   ...which,
 ]);
-const [library] = report
+const built = report
   .trim()
   .split('\n')
   .map((line) => JSON.parse(line))
-  .find(({ target }) => target?.kind.includes('cdylib')).filenames;
+  .filter(({ reason }) => reason === 'compiler-artifact');
+const fileOf = (kind) => built.find(({ target }) => target.kind.includes(kind)).filenames[0];
 
 rmSync(dist, { recursive: true, force: true });
 run(join(top, 'node_modules/.bin/tsc'), []);
-copyFileSync(library, join(dist, `fusejail.${process.platform}-${process.arch}.node`));
+const program = join(dist, `fusejail.${process.platform}-${process.arch}`);
+copyFileSync(fileOf('bin'), program);
+copyFileSync(fileOf('cdylib'), `${program}.node`);
 for (const name of ['LICENSE-APACHE', 'LICENSE-MIT']) {
   copyFileSync(join(top, '../..', name), join(dist, name));
 }

@@ -21,6 +21,7 @@ fn typed<'w>(world: &'w World, shell: &str, line: &str) -> Cmd<'w> {
         "fish" => "fusejail shell fish | source".into(),
         _ => format!("eval \"$(fusejail shell {shell})\""),
     };
+    let load = load.replacen("fusejail", world.program().to_str().unwrap(), 1);
     world.command(shell).args(["-c", &format!("{load}\n{line}")])
 }
 

@@ -1,6 +1,6 @@
 //! The summary leaves out what is routine, and each of its hints works and is narrow.
 
-use crate::harness::World;
+use crate::harness::{User, World};
 
 #[test]
 fn caches_and_temporary_files_get_no_line_but_what_the_user_would_miss_does() {
@@ -46,7 +46,7 @@ fn no_hint_finishes_the_deletion_of_a_protected_file() {
 
 #[test]
 fn an_interactive_shell_makes_no_noise_but_another_reader_of_its_history_does() {
-    let world = World::new();
+    let world = World::of(User::Ordinary);
     for file in [".bashrc", ".inputrc", ".zshrc", ".bash_history", ".config/fish/config.fish"] {
         world.write(format!("~/{file}"), "\n");
     }

@@ -70,6 +70,8 @@ pub mod path;
 #[doc(hidden)]
 pub mod permissions;
 #[doc(hidden)]
+pub mod place;
+#[doc(hidden)]
 pub mod repository;
 #[doc(hidden)]
 pub mod root;

@@ -4,6 +4,7 @@
 //! gets the path from it by saying what for.
 
 mod host;
+mod lasting;
 mod open_file;
 mod quota;
 mod scratch;
@@ -21,6 +22,7 @@ use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 use rustix::io::Errno;
 
 pub use host::HostStore;
+pub use lasting::Lasting;
 pub use open_file::{OpenFile, read_at};
 pub use quota::{Quota, Shortage};
 pub use scratch::ScratchStore;

@@ -1,4 +1,4 @@
-//! The store of private space, which is thrown away after the run.
+//! The store of private space, which is thrown away after the run unless a part of it lasts.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
@@ -11,7 +11,7 @@ use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 use rustix::io::Errno;
 
 use crate::quota::ENTRY;
-use crate::{At, HostStore, OpenFile, Quota, Store};
+use crate::{At, HostStore, Lasting, OpenFile, Quota, Store};
 
 const FOLDER_MODE: u32 = 0o755;
 
@@ -21,6 +21,7 @@ const FOLDER_MODE: u32 = 0o755;
 /// changed, and cannot be removed.
 pub struct ScratchStore {
     own: HostStore,
+    lasting: Option<Lasting>,
     host: Arc<dyn Store>,
     folder: PathBuf,
     quota: Arc<Quota>,
@@ -33,18 +34,38 @@ fn lower(at: &Permit) -> Lower {
 impl ScratchStore {
     pub fn new(folder: &Path, host: Arc<dyn Store>) -> io::Result<Self> {
         let own = HostStore(Tree::at(folder)?);
-        Ok(Self { own, host, folder: folder.to_owned(), quota: Quota::new(None) })
+        Ok(Self { own, lasting: None, host, folder: folder.to_owned(), quota: Quota::new(None) })
+    }
+
+    /// Keeps the files that last apart from the rest. Call it before [`within`](Self::within).
+    pub fn keeping(self, lasting: Option<Lasting>) -> Self {
+        Self { lasting, ..self }
+    }
+
+    fn store(&self, path: &Path) -> &HostStore {
+        let lasting = self.lasting.as_ref().filter(|lasting| (lasting.lasts)(path));
+        lasting.map_or(&self.own, |lasting| &lasting.store)
+    }
+
+    fn own(&self, at: &Permit) -> &HostStore {
+        self.store(at.path())
+    }
+
+    /// Whether a file that left as it is could be changed where it is borrowed from.
+    pub(crate) fn must_copy_out(&self) -> bool {
+        self.lasting.as_ref().is_some_and(Lasting::has_borrowed)
     }
 
     /// Counts what is added here against `quota`.
     pub fn within(self, quota: Arc<Quota>) -> Self {
         quota.cover(&self.folder);
+        self.lasting.iter().for_each(|lasting| quota.cover(&lasting.folder));
         Self { quota, ..self }
     }
 
     /// Where the file of a permit is, or would be, once it is private.
     pub(crate) fn place<'a>(&'a self, at: &'a Permit) -> io::Result<At<'a>> {
-        Ok((&self.own.0, at.to_change()?))
+        Ok((&self.own(at).0, at.to_change()?))
     }
 
     pub(crate) fn quota(&self) -> &Quota {
@@ -64,18 +85,18 @@ impl ScratchStore {
 
     /// The store that has the file now.
     fn holder(&self, at: &Permit) -> io::Result<&dyn Store> {
-        let is_own = lower(at) == Lower::Nothing || found(self.own.stat(at))?.is_some();
-        Ok(if is_own || self.beneath(at)?.is_none() { &self.own } else { &*self.host })
+        let is_own = lower(at) == Lower::Nothing || found(self.own(at).stat(at))?.is_some();
+        Ok(if is_own || self.beneath(at)?.is_none() { self.own(at) } else { &*self.host })
     }
 
     /// Whether that very file is here, and not on the host.
     pub fn holds(&self, path: &Path, file: FileId) -> bool {
-        self.own.0.stat(path).is_ok_and(|stat| stat.id == file)
+        self.store(path).0.stat(path).is_ok_and(|stat| stat.id == file)
     }
 
     /// Makes the folders above a path, which until now only seemed to be here.
     pub(crate) fn make_room(&self, at: &Permit) -> io::Result<()> {
-        self.own.0.make_folders(at.to_change()?.parent().ok_or(Errno::ACCESS)?, FOLDER_MODE)
+        self.own(at).0.make_folders(at.to_change()?.parent().ok_or(Errno::ACCESS)?, FOLDER_MODE)
     }
 
     fn with_room<T>(&self, at: &Permit, put: impl Fn() -> io::Result<T>) -> io::Result<T> {
@@ -89,11 +110,16 @@ impl ScratchStore {
 
     /// Gives private space its own copy of what the host shows.
     fn copy_up(&self, at: &Permit) -> io::Result<()> {
-        if lower(at) == Lower::Nothing || found(self.own.stat(at))?.is_some() {
+        if let Some(lasting) = &self.lasting {
+            self.quota.charge(lasting.unshare(&self.own(at).0, at.path())?)?;
+        }
+        if lower(at) == Lower::Nothing || found(self.own(at).stat(at))?.is_some() {
             return Ok(());
         }
         match self.beneath(at)? {
-            Some(stat) if stat.is_folder() => self.own.0.make_folders(at.to_change()?, FOLDER_MODE),
+            Some(stat) if stat.is_folder() => {
+                self.own(at).0.make_folders(at.to_change()?, FOLDER_MODE)
+            }
             Some(stat) if stat.is_file() => {
                 let (original, _) = self.host.open(at, OFlags::RDONLY)?;
                 self.quota.charge(stat.size)?;
@@ -107,7 +133,7 @@ impl ScratchStore {
 
 impl Store for ScratchStore {
     fn stat(&self, at: &Permit) -> io::Result<Stat> {
-        match found(self.own.stat(at))? {
+        match found(self.own(at).stat(at))? {
             Some(stat) => Ok(stat),
             None => Ok(self.beneath(at)?.ok_or(Errno::NOENT)?),
         }
@@ -115,6 +141,9 @@ impl Store for ScratchStore {
 
     fn names(&self, at: &Permit) -> io::Result<Vec<OsString>> {
         let mut names = found(self.own.names(at))?.unwrap_or_default();
+        if let Some(lasting) = &self.lasting {
+            names.extend(found(lasting.store.names(at))?.unwrap_or_default());
+        }
         if lower(at) == Lower::Readable {
             names.extend(found(self.host.names(at))?.unwrap_or_default());
         }
@@ -130,31 +159,31 @@ impl Store for ScratchStore {
             return self.holder(at)?.open(at, flags);
         }
         self.copy_up(at)?;
-        let (file, stat) = self.own.0.open(at.to_change()?, flags - OFlags::TRUNC)?;
+        let (file, stat) = self.own(at).0.open(at.to_change()?, flags - OFlags::TRUNC)?;
         Ok((self.quota.open(file), stat))
     }
 
     fn create(&self, at: &Permit, flags: OFlags, mode: u32) -> io::Result<(Arc<OpenFile>, Stat)> {
         self.quota.charge(ENTRY)?;
         let (file, stat) =
-            self.with_room(at, || self.own.0.create(at.to_change()?, flags, mode))?;
+            self.with_room(at, || self.own(at).0.create(at.to_change()?, flags, mode))?;
         Ok((self.quota.open(file), stat))
     }
 
     fn make(&self, at: &Permit, new: New) -> io::Result<Stat> {
         self.quota.charge(ENTRY)?;
-        self.with_room(at, || self.own.make(at, new))
+        self.with_room(at, || self.own(at).make(at, new))
     }
 
     fn replace(&self, at: &Permit, content: &mut dyn Read, mode: u32) -> io::Result<Stat> {
         self.quota.charge(ENTRY)?;
         self.make_room(at)?;
-        self.own.replace(at, content, mode)
+        self.own(at).replace(at, content, mode)
     }
 
     fn remove(&self, at: &Permit, is_folder: bool) -> io::Result<()> {
         self.check_removable(at)?;
-        self.own.remove(at, is_folder)
+        self.own(at).remove(at, is_folder)
     }
 
     fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()> {
@@ -162,17 +191,19 @@ impl Store for ScratchStore {
         if self.beneath(to)?.is_some_and(|covered| covered.is_folder()) {
             return Err(Errno::NOTEMPTY.into());
         }
-        self.with_room(to, || self.own.rename(from, to, flags))
+        let (old, new) = (&self.own(from).0, &self.own(to).0);
+        self.with_room(to, || old.rename(from.to_change()?, new, to.to_change()?, flags))
     }
 
     fn link(&self, from: &Permit, to: &Permit) -> io::Result<()> {
         self.copy_up(from)?;
-        self.with_room(to, || self.own.link(from, to))
+        let (old, new) = (&self.own(from).0, &self.own(to).0);
+        self.with_room(to, || old.link(from.to_change()?, new, to.to_change()?))
     }
 
     fn set_attributes(&self, at: &Permit, change: &Attributes) -> io::Result<()> {
         self.copy_up(at)?;
-        self.own.set_attributes(at, change)
+        self.own(at).set_attributes(at, change)
     }
 
     fn xattr(&self, at: &Permit, name: &OsStr) -> io::Result<Vec<u8>> {
@@ -190,12 +221,12 @@ impl Store for ScratchStore {
         value: Option<(&[u8], XattrFlags)>,
     ) -> io::Result<()> {
         self.copy_up(at)?;
-        self.own.set_xattr(at, name, value)
+        self.own(at).set_xattr(at, name, value)
     }
 
     fn check_access(&self, at: &Permit, access: Access) -> io::Result<()> {
         // What the host shows here can always be written, as that makes a copy.
-        found(self.own.check_access(at, access))?
+        found(self.own(at).check_access(at, access))?
             .map_or_else(|| self.holder(at)?.check_access(at, access - Access::WRITE_OK), Ok)
     }
 

@@ -29,6 +29,9 @@ impl Stores {
     fn transfer(&self, Move { from, to, .. }: &Move, how: Transfer) -> io::Result<()> {
         if from.is_private() {
             self.scratch.check_removable(from)?;
+            if self.scratch.must_copy_out() {
+                return Err(Errno::XDEV.into());
+            }
             return self.host.bring_in(self.scratch.place(from)?, to, how);
         }
         self.scratch.quota().charge(self.host.stat(from)?.blocks * 512)?;

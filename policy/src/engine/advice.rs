@@ -95,6 +95,7 @@ impl Policy {
                 *found == path
                     || !self.setup.dirs.home().starts_with(found)
                         && !self.locate(found).has(Mark::Private)
+                        && !self.locate(found).has(Mark::TakesNew)
             });
             remedy.create_first = narrow.is_none();
             remedy.grant = Some((narrow.unwrap_or(path).to_owned(), access));

@@ -38,6 +38,8 @@ pub enum Secrets {
 pub struct Setup {
     pub dirs: Dirs,
     pub project: Option<Root>,
+    /// Where the run may make projects, if it has none.
+    pub new_folders: Option<super::NewFolders>,
     pub session: Rules,
     pub saved: Rules,
     /// Read-only folders and files of programs, in which no name is secret.
@@ -76,6 +78,7 @@ impl Setup {
         Self {
             dirs,
             project: None,
+            new_folders: None,
             session: Rules::default(),
             saved: Rules::default(),
             toolchains: Vec::new(),
@@ -344,6 +347,13 @@ impl Builder {
                 }
             }
         }
+        if let Some(new) = &setup.new_folders {
+            let marks = Mark::TakesNew | Mark::ProjectParent | Mark::Closed;
+            self.trail(&new.parent, Mark::Ancestor).set(marks);
+            for folder in &new.made {
+                self.node(folder).set(Mark::Project);
+            }
+        }
         for root in &setup.toolchains {
             self.programs(setup, root, Mark::Toolchain);
         }
@@ -384,7 +394,8 @@ impl Builder {
         }
 
         let granted = setup.project.iter().chain(&setup.session.grants).chain(&setup.saved.grants);
-        let real: Vec<&Path> = granted.map(|root| root.path.as_path()).chain([home]).collect();
+        let real: Vec<&Path> =
+            granted.map(|root| root.path.as_path()).chain([home]).chain(setup.place()).collect();
         for folder in folders {
             self.trail(folder, Mark::Ancestor).set(Mark::Private);
             // Beside a root in /tmp, a write is refused as it is anywhere else, and not lost.

@@ -164,7 +164,9 @@ impl<'p> Case<'_, 'p> {
         ]);
         let on_host = |(reason, depth)| self.allow(Backing::Host, reason, depth);
 
-        if let Some(write) = write {
+        let is_displaced =
+            |(reason, _): &_| *reason == Reason::Project && self.displaces_new_folder();
+        if let Some(write) = write.filter(|write| !is_displaced(write)) {
             return Some(on_host(read.filter(|_| !self.intent.changes()).unwrap_or(write)));
         }
         if self.at.has(Mark::ToBeMade) && self.intent == Intent::Create(EntryKind::Folder) {
@@ -227,6 +229,9 @@ impl<'p> Case<'_, 'p> {
     /// The last layer: the way down to the roots, and then a question or a refusal.
     fn not_granted(&self) -> Verdict<'p> {
         let at = &self.at;
+        if let Some(verdict) = self.beside_new_folders() {
+            return verdict;
+        }
         if at.has(Mark::Ancestor) && self.only_looks() {
             return self.allow(Backing::Ancestor, Reason::Ancestor, at.depth);
         }
@@ -251,6 +256,7 @@ impl<'p> Case<'_, 'p> {
             return refusal.probing(!self.intent.changes());
         }
         match self.intent {
+            _ if at.met(Mark::TakesNew).is_some() => refusal,
             _ if self.is_declined() || !self.policy.setup.asks => refusal,
             Intent::Lookup => self.allow(Backing::Outline, Reason::Outside, at.depth),
             _ => Verdict { effect: Effect::Ask(self.question()), ..refusal },
@@ -297,7 +303,7 @@ impl<'p> Case<'_, 'p> {
         self.facts.entry(&Permit::new(self.path, Intent::Lookup, Backing::Host)).ok().flatten()
     }
 
-    fn allow(&self, backing: Backing, reason: Reason, depth: usize) -> Verdict<'p> {
+    pub fn allow(&self, backing: Backing, reason: Reason, depth: usize) -> Verdict<'p> {
         Verdict::new(Effect::Allow(Permit::new(self.path, self.intent, backing)), reason, depth)
     }
 

@@ -46,7 +46,8 @@ impl Policy {
     }
 
     pub(super) fn holds_only_programs(&self, at: &Position) -> bool {
-        let writable = Mark::SessionWrite | Mark::SavedWrite | Mark::Project | Mark::Home;
+        let writable =
+            Mark::SessionWrite | Mark::SavedWrite | Mark::Project | Mark::Home | Mark::TakesNew;
         let protected = Mark::Own | Mark::Kernel | Mark::Credentials;
         let exceptions = writable | protected | Mark::SavedDeny | Mark::SessionDeny;
         fn is_plain(node: &PathTree, exceptions: Mark) -> bool {

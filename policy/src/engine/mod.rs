@@ -10,9 +10,11 @@ mod decide;
 mod facts;
 mod fold;
 mod guard;
+mod kept;
 mod layout;
 mod links;
 mod moves;
+mod new_folders;
 mod optional;
 mod position;
 mod tree;
@@ -26,6 +28,7 @@ pub use facts::{Entry, EntryKind, Facts, HostFacts};
 pub use fold::Folding;
 pub use links::{Followed, LinkReader};
 pub use moves::{Arrivals, Move, MoveKind, Refused};
+pub use new_folders::NewFolders;
 pub use validate::check_deniable;
 pub use verdict::{
     Backing, Effect, Filter, Intent, Lower, Permit, Question, Reason, Rule, Verdict,

@@ -87,7 +87,7 @@ impl Position<'_> {
     }
 
     fn take_marks(&mut self, node: &PathTree, is_last: bool) {
-        if node.has(Mark::Project) || node.has(Mark::Home) {
+        if node.has(Mark::Project) || node.has(Mark::Home) || node.has(Mark::TakesNew) {
             // What is the user's own is not a program's, even in /usr or in a package tree.
             self.leave_programs();
             self.in_packages = false;

@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const Declined = 1 << 20;
         const DeclinedWrite = 1 << 21;
         const Quiet = 1 << 22;
+        /// New folders may be made here, and nothing that is below is asked about.
+        const TakesNew = 1 << 30;
         /// All below is private, until `Closed` or `Home`.
         const Private = 1 << 32;
         const Closed = 1 << 33;

@@ -23,6 +23,7 @@ impl Policy {
             }
             policy.check_root(project)?;
         }
+        policy.check_new_folders()?;
         session.grants.iter().try_for_each(|grant| policy.check_grant(grant))?;
         session.denies.iter().try_for_each(|deny| check_deniable(dirs, &deny.path))?;
         for path in unprotected {

@@ -16,6 +16,14 @@ options! {
         write: Vec<PathBuf> = ("PATH", Why, Opens);
         /// Refuse this folder or file, whatever else allows it
         deny: Vec<PathBuf> = ("PATH", Why, Narrows);
+        /// Refuse changes to this folder or file, whatever else allows them
+        deny_write: Vec<PathBuf> = ("PATH", Why, Narrows);
+        /// Take the repository or workspace around the current folder as the project
+        workspace: bool = ("", Why, Opens);
+        /// Allow only new folders in the current one, and nothing that is there
+        new: bool = ("", Run, Narrows);
+        /// Keep the private home for this project's next run
+        keep_home: bool = ("", Run, Opens);
     }
     "Secrets" {
         /// What to do when a file that was there before holds a secret [default: withhold]

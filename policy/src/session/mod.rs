@@ -74,7 +74,7 @@ impl Session {
     pub fn start(policy: Policy, purpose: Purpose) -> Result<Self> {
         let (Purpose { kind, command, package, staged, policy_file }, setup) =
             (purpose, policy.setup());
-        let project = setup.project.as_ref().map(|root| root.path.as_path());
+        let project = setup.place();
         let (audit_only, rules) = (setup.audit_only, &setup.session);
         let start = Start { kind, command, project, package, audit_only, staged, rules };
         let log = Log::create(&setup.dirs, start)?;
@@ -86,7 +86,7 @@ impl Session {
     }
 
     pub fn new(policy: Policy, log: Log, package: Option<&Package>) -> Self {
-        let project = policy.setup().project.as_ref().map(|root| root.path.clone());
+        let project = policy.setup().place().map(Path::to_owned);
         Self {
             policy: RwLock::new(Arc::new(policy)),
             revision: AtomicU64::new(0),
@@ -165,6 +165,9 @@ impl Session {
         facts: &dyn Facts,
         actor: Actor,
     ) -> Verdict<'p> {
+        if intent == Intent::Create(EntryKind::Folder) {
+            self.admit_new_folder(path, facts);
+        }
         let mut verdict = self.policy().decide(path, intent, facts);
         let result = match &verdict.effect {
             Effect::Allow(_) if verdict.would_deny => Outcome::WouldDeny,
@@ -214,6 +217,7 @@ impl Session {
         facts: &dyn Facts,
         actor: Actor,
     ) -> Result<Move<'p>, Box<Refused>> {
+        self.admit_new_folder(to, facts);
         let allowed = match self.policy().decide_move(from, to, how, facts) {
             Ok(allowed) => allowed,
             Err(mut refused) => {
@@ -261,6 +265,17 @@ impl Session {
             self.write(&self.event(Op::Lookup, &path, result, rule.reason.id(), actor))?;
         }
         Ok(target.ok_or(Errno::ACCESS)?)
+    }
+
+    /// Makes a root of the folder that is about to be made at `path`, if that is a new project.
+    fn admit_new_folder(&self, path: &Path, facts: &dyn Facts) {
+        if self.policy().can_become_root(path, facts) {
+            self.update(|setup| {
+                let made = setup.new_folders.iter_mut().map(|new| &mut new.made);
+                made.filter(|made| !made.iter().any(|it| it == path))
+                    .for_each(|made| made.push(path.into()));
+            });
+        }
     }
 
     /// The access fails whether or not this can be written.

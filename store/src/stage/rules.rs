@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::engine::{Policy, Secrets, Setup};
+use fusejail_policy::engine::{NewFolders, Policy, Secrets, Setup};
 use fusejail_policy::root::{Root, Rules};
 use fusejail_policy::{Access, Package};
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,9 @@ const RULES: &str = "rules.json";
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RunRules {
     project: Option<Stored>,
+    /// If set, `project` is only the folder in which the run made these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    new_folders: Option<Vec<Stored>>,
     package: Option<String>,
     grants: Vec<(Stored, Access)>,
     denies: Vec<(Stored, Access)>,
@@ -33,7 +36,9 @@ impl RunRules {
         let path = |root: &Root| Stored(root.path.clone());
         let roots = |roots: &[Root]| roots.iter().map(|root| (path(root), root.access)).collect();
         Self {
-            project: setup.project.as_ref().map(path),
+            project: setup.place().map(|path| Stored(path.to_owned())),
+            new_folders: (setup.new_folders.as_ref())
+                .map(|new| new.made.iter().cloned().map(Stored).collect()),
             package: package.map(Package::to_string),
             grants: roots(&setup.session.grants),
             denies: roots(&setup.session.denies),
@@ -66,8 +71,12 @@ impl RunRules {
         let root = |path: &Stored, access| Root { path: path.0.clone(), links: Vec::new(), access };
         let roots = |all: &[(Stored, Access)]| all.iter().map(|(at, how)| root(at, *how)).collect();
         let paths = |all: &[Stored]| all.iter().map(|at| at.0.clone()).collect::<Vec<PathBuf>>();
+        let new_folders = (self.project.as_ref().zip(self.new_folders.as_ref()))
+            .map(|(parent, made)| NewFolders { parent: parent.0.clone(), made: paths(made) });
+        let project = self.project.as_ref().filter(|_| new_folders.is_none());
         Policy::new(Setup {
-            project: self.project.as_ref().map(|path| root(path, Access::Write)),
+            project: project.map(|path| root(path, Access::Write)),
+            new_folders,
             session: Rules { grants: roots(&self.grants), denies: roots(&self.denies) },
             saved,
             toolchains: self.toolchains.iter().map(|path| root(path, Access::Read)).collect(),

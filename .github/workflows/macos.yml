@@ -23,9 +23,11 @@ jobs:
           rustup default 1.95
       - name: Lint
         run: cargo clippy --workspace --all-targets --locked -- -D warnings
-      - name: Test what needs no mount
+      - name: Build
+        run: cargo build --workspace --locked
+      - name: Run the unit tests, which need no mount
         run: |
-          cargo test --locked --bin fusejail launch::
+          cargo test --workspace --exclude fusejail-node --locked --no-fail-fast --lib --bins
           cargo test --locked --package fusejail-policy --test folding
       # A person has to turn on macFUSE's extension, which a hosted runner may not allow.
       - name: Run confined commands

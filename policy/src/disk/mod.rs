@@ -7,6 +7,8 @@
 
 mod attributes;
 mod open;
+#[cfg(any(test, not(target_os = "linux")))]
+mod socket;
 mod stat;
 
 use std::ffi::{OsStr, OsString};
@@ -113,12 +115,14 @@ impl Tree {
             New::Folder { mode } => {
                 fs::mkdirat(&folder, name, permissions(mode)).map(|()| Some(mode))?
             }
-            #[cfg(target_os = "linux")]
-            New::Special { kind, mode, device } => {
-                fs::mknodat(&folder, name, kind, permissions(mode), device).map(|()| Some(mode))?
-            }
             #[cfg(not(target_os = "linux"))]
-            New::Special { .. } => return Err(Errno::NOTSUP.into()),
+            New::Special { kind: fs::FileType::Socket, mode, .. } => {
+                socket::make(&folder, name, mode).map(|()| None)?
+            }
+            New::Special { kind, mode, device } => {
+                fs::mknodat(&folder, name, kind, permissions(mode), device as fs::Dev)
+                    .map(|()| Some(mode))?
+            }
         };
         let stat = Stat::at(&folder, name)?;
         let Some(missing) = mode.map(|mode| mode & 0o777 & !stat.mode).filter(|bits| *bits != 0)

@@ -58,6 +58,8 @@ impl<'a> Translator<'a> {
         });
         let defaults = [
             ("TMPDIR", resolve(Path::new("/tmp")).ok().map(|found| found.path)),
+            // Apple's tools keep this cache in the real temporary folder, whatever TMPDIR says.
+            ("xcrun_db", cfg!(target_os = "macos").then(|| "/private/tmp/xcrun_db".into())),
             ("GIT_CONFIG_SYSTEM", of_git.map(|(root, _)| root.path.clone())),
         ];
         let defaults = defaults.into_iter().filter(|(name, _)| is_unset(name));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Effect::{ClosesHost, Narrows, Opens, OpensHost, Ranked};
-use super::value::{VariableName, choices};
+use super::value::{Size, VariableName, choices};
 use super::{Commands, Spec, Value, options};
 use crate::Secrets;
 use crate::hosts::{HostPattern, TokenRule};
@@ -50,6 +50,10 @@ options! {
     "Changes" {
         /// Keep the changes aside, to review and then apply or discard
         stage: bool = ("", Mount, Narrows);
+        /// Do not keep the old files that `fusejail undo` needs
+        no_undo: bool = ("", Mount, Opens);
+        /// The most that may be added to private space and to the stage, such as 500M or 2G
+        max_disk: Option<Size> = ("SIZE", Mount, Narrows);
     }
     "Running" {
         /// Exit with 77 if the command succeeds but something was denied

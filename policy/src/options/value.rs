@@ -88,6 +88,23 @@ impl Value for VariableName {
     }
 }
 
+/// A number of bytes. `K`, `M`, `G` and `T` are powers of 1024, with or without `B` or `iB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size(pub u64);
+
+impl Value for Size {
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        let text = text.to_string_lossy().trim().to_ascii_lowercase();
+        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+        let is_unit = |prefix: &&str| matches!(unit.strip_prefix(prefix), Some("" | "b" | "ib"));
+        let power = ["", "k", "m", "g", "t"].iter().position(is_unit);
+        let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+        let bytes = number.zip(power).map(|(number, power)| number * 1024f64.powi(power as i32));
+        let fix = "it must be a size, such as 500M or 2G";
+        bytes.map(|bytes| Self(bytes as u64)).ok_or(fix.into())
+    }
+}
+
 /// Makes a type a [`Value`] with these names, of which the one that protects least comes first.
 macro_rules! choices {
     ($type:ty: $($name:literal => $value:expr),+ $(,)?) => {

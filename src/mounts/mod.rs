@@ -139,6 +139,13 @@ fn explain(mountpoint: &str, error: &io::Error) -> anyhow::Error {
              add the line `user_allow_other` to it, or mount as root"
         );
     }
+    if cause.contains("mount failed: Permission denied") {
+        return anyhow!(
+            "cannot mount on {mountpoint}: a security module refuses it, as AppArmor does from Ubuntu \
+             25.04 on; mount below your home folder, /mnt, /media or /tmp, or allow the place in \
+             /etc/apparmor.d/local/fusermount3"
+        );
+    }
     anyhow!("cannot mount on {mountpoint}: {}; `fusejail doctor` names the fix", cause.trim())
 }
 

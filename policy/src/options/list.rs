@@ -46,6 +46,10 @@ options! {
         deny_upload: Vec<HostPattern> = ("HOST[:PORT]", Why, ClosesHost);
         /// Have the command use this variable's token at this host, without seeing it
         token: Vec<TokenRule> = ("NAME=HOST", Why, OpensHost);
+        /// Open a listener on this port to the local network, on a guarded network
+        publish: Vec<u16> = ("PORT", Run, Opens);
+        /// Let the command reach this Unix socket of the host, such as the SSH agent's
+        socket: Vec<PathBuf> = ("PATH", Run, Opens);
     }
     "Changes" {
         /// Keep the changes aside, to review and then apply or discard

@@ -22,7 +22,7 @@ const LONGEST_PATH: usize = 64 << 10;
 
 /// From the first path that it builds until its end, it keeps renames out.
 pub(crate) struct Call<'a> {
-    core: &'a Core,
+    pub core: &'a Core,
     pub caller: Caller,
     guard: OnceCell<RenameGuard<'a>>,
     pub span: Span,
@@ -93,12 +93,20 @@ impl<'a> Call<'a> {
         if fits { Ok(path) } else { Err(Errno::NAMETOOLONG.into()) }
     }
 
+    /// Whether it comes from the replayer, and not from the command.
+    pub fn is_replayed(&self) -> bool {
+        self.replay.is_replayer(self.caller.pid)
+    }
+
     pub fn facts(&self) -> StoreFacts<'a> {
         StoreFacts::new(self.core)
     }
 
     /// Has the session judge and record an access.
     pub fn verdict<'p>(&self, facts: &dyn Facts, path: &'p Path, intent: Intent) -> Verdict<'p> {
+        if self.is_replayed() {
+            return crate::live::answers::verdict(self, facts, path, intent);
+        }
         self.session.judge(path, intent, facts, self.caller.actor())
     }
 

@@ -16,8 +16,11 @@ use crate::call::Call;
 use crate::callers::User;
 use crate::error::{Error, Result};
 use crate::filesystem::Server;
+use crate::live::{ahead, answers};
+#[cfg(target_os = "linux")]
+use crate::locks::{self, Family, Lock, Locks, Mode, Range};
 use crate::ops::{attributes, data, links, list, lookup, make, open, rename, xattr};
-use crate::reply::{Answer, Fitted};
+use crate::reply::{Answer, Fitted, send_entry};
 
 /// The largest write that the kernel may send in one request.
 const MAX_WRITE: u32 = 1 << 20;
@@ -25,6 +28,14 @@ const MAX_WRITE: u32 = 1 << 20;
 const MAX_QUESTIONS: u8 = 4;
 
 impl crate::Filesystem {
+    fn call(&self, op: &'static str, req: &Request) -> Call<'_> {
+        Call::new(&self.0.core, op, self.0.callers.identify(req.pid(), User::of(req), false))
+    }
+
+    fn replays(&self, req: &Request) -> bool {
+        self.0.core.replay.is_replayer(req.pid())
+    }
+
     /// Answers a request that never waits for the user.
     fn now<T>(
         &self,
@@ -33,8 +44,7 @@ impl crate::Filesystem {
         reply: impl Answer<T>,
         work: impl FnOnce(&mut Call) -> Result<T>,
     ) {
-        let caller = self.0.callers.identify(req.pid(), User::of(req), false);
-        let mut call = Call::new(&self.0.core, op, caller);
+        let mut call = self.call(op, req);
         let result = work(&mut call);
         reply.answer(call, result);
         self.answered(req);
@@ -48,6 +58,9 @@ impl crate::Filesystem {
         reply: impl Answer<T> + Send + 'static,
         work: impl Fn(&mut Call) -> Result<T> + Send + 'static,
     ) {
+        if !self.replays(req) {
+            ahead::interrupt(&self.0.core);
+        }
         let request = (op, req.request_id(), req.pid(), User::of(req));
         attempt(&self.0, request, MAX_QUESTIONS, reply, work);
         self.answered(req);
@@ -102,11 +115,13 @@ impl Filesystem for crate::Filesystem {
             | InitFlags::FUSE_DO_READDIRPLUS
             | InitFlags::FUSE_PARALLEL_DIROPS
             | InitFlags::FUSE_HANDLE_KILLPRIV_V2
+            | InitFlags::FUSE_POSIX_LOCKS
+            | InitFlags::FUSE_FLOCK_LOCKS
             // In a host mount a link is judged each time that it is read.
             | self.0.core.mount.on_host.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
         #[cfg(not(target_os = "linux"))]
         let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
-        // Each of these only saves requests, so a kernel may lack any of them.
+        // Every kernel has the locks. The others only save requests, so a kernel may lack any of them.
         let _ = config.add_capabilities(wanted & config.capabilities());
         let _ = config.set_max_write(MAX_WRITE);
         // Linux began to drop the pages under a direct write in the release that has this flag.
@@ -120,15 +135,29 @@ impl Filesystem for crate::Filesystem {
     }
 
     fn interrupt(&self, _: &Request, id: RequestId) -> Result<(), Errno> {
+        #[cfg(target_os = "linux")]
+        if self.0.core.locks.interrupt(id) {
+            return Ok(());
+        }
         self.0.waiting.interrupt(id)
     }
 
     fn lookup(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        self.now("lookup", req, reply, |call| lookup::lookup(call, folder.0, name));
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::lookup(call, folder.0, name));
+        }
+        let call = self.call("lookup", req);
+        match lookup::lookup(&call, folder.0, name) {
+            Ok(found) if ahead::is_due(&call, folder.0, &found) => {
+                ahead::hold(call, folder.0, name, Box::new(move || send_entry(reply, &found)));
+            }
+            result => reply.answer(call, result),
+        }
+        self.answered(req);
     }
 
     fn forget(&self, _: &Request, node: INodeNo, lookups: u64) {
-        self.0.core.nodes.lock().forget(node.0, lookups);
+        lookup::forget(&self.0.core, node.0, lookups);
     }
 
     fn getattr(&self, req: &Request, node: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
@@ -141,6 +170,9 @@ impl Filesystem for crate::Filesystem {
         handle: Option<FileHandle>, _: Option<SystemTime>, _: Option<SystemTime>,
         _: Option<SystemTime>, _: Option<BsdFileFlags>, _: bool, reply: ReplyAttr,
     ) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::touched(call, node.0));
+        }
         let mode = mode.map(|mode| mode & 0o7777);
         let change = Attributes { mode, uid, gid, accessed: atime.map(time), modified: mtime.map(time) };
         let handle = handle.map(|handle| handle.0);
@@ -155,26 +187,41 @@ impl Filesystem for crate::Filesystem {
         &self, req: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, device: u32, _: Owner,
         reply: ReplyEntry,
     ) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::made(call, folder.0, name));
+        }
         let name = name.to_owned();
         self.serve("mknod", req, reply, move |call| make::make_node(call, folder.0, &name, mode, device));
     }
 
     fn mkdir(&self, req: &Request, folder: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::made(call, folder.0, name));
+        }
         let name = name.to_owned();
         self.serve("mkdir", req, reply, move |call| make::make(call, folder.0, &name, New::Folder { mode }));
     }
 
     fn symlink(&self, req: &Request, folder: INodeNo, name: &OsStr, target: &Path, _: Owner, reply: ReplyEntry) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::made(call, folder.0, name));
+        }
         let (name, target) = (name.to_owned(), target.to_owned());
         self.serve("symlink", req, reply, move |call| make::make(call, folder.0, &name, New::Link { target: &target }));
     }
 
     fn unlink(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::taken(call));
+        }
         let name = name.to_owned();
         self.serve("unlink", req, reply, move |call| make::remove(call, folder.0, &name, false));
     }
 
     fn rmdir(&self, req: &Request, folder: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::taken(call));
+        }
         let name = name.to_owned();
         self.serve("rmdir", req, reply, move |call| make::remove(call, folder.0, &name, true));
     }
@@ -183,6 +230,9 @@ impl Filesystem for crate::Filesystem {
         &self, req: &Request, from: INodeNo, old: &OsStr, to: INodeNo, new: &OsStr, flags: RenameFlags,
         _: Option<Owner>, reply: ReplyEmpty,
     ) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |call| answers::taken(call));
+        }
         let (old, new) = (old.to_owned(), new.to_owned());
         let flags = rustix::fs::RenameFlags::from_bits_retain(flags.bits());
         self.serve("rename", req, reply, move |call| rename::rename(call, (from.0, &old), (to.0, &new), flags));
@@ -194,6 +244,9 @@ impl Filesystem for crate::Filesystem {
     }
 
     fn open(&self, req: &Request, node: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
+        if self.replays(req) {
+            return self.now("replay", req, reply, |_| answers::opened());
+        }
         self.serve("open", req, reply, move |call| open::open(call, node.0, open_flags(flags.0)));
     }
 
@@ -222,9 +275,47 @@ impl Filesystem for crate::Filesystem {
         self.now("write", req, reply, |call| Ok(data::writable(call, handle.0)?.write(offset, data, appends)? as u32));
     }
 
-    /// Writes are never held back, so `ENOSYS` tells the kernel to stop sending this.
-    fn flush(&self, _: &Request, _: INodeNo, _: FileHandle, _: LockOwner, reply: ReplyEmpty) {
-        if cfg!(target_os = "linux") { reply.error(Errno::ENOSYS) } else { reply.ok() }
+    /// Writes are never held back, so this matters only to locks.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn flush(&self, req: &Request, node: INodeNo, _: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
+        #[cfg(target_os = "linux")]
+        self.0.core.locks.flush(node.0, owner.0);
+        reply.ok();
+        self.answered(req);
+    }
+
+    #[cfg(target_os = "linux")]
+    fn getlk(
+        &self, req: &Request, node: INodeNo, handle: FileHandle, owner: LockOwner, start: u64, last: u64, kind: i32,
+        pid: u32, reply: ReplyLock,
+    ) {
+        let mode = Mode::from_raw(kind).unwrap_or(Mode::Exclusive);
+        let lock = Lock { owner: owner.0, pid, handle: handle.0, range: Range { start, last }, mode };
+        self.now("getlk", req, reply, |call| locks::obstacle(call, node.0, &lock));
+    }
+
+    #[cfg(target_os = "linux")]
+    fn setlk(
+        &self, req: &Request, node: INodeNo, handle: FileHandle, owner: LockOwner, start: u64, last: u64, kind: i32,
+        pid: u32, waits: bool, reply: ReplyEmpty,
+    ) {
+        let (mode, unlocks) = (Mode::from_raw(kind).unwrap_or(Mode::Shared), kind == libc::F_UNLCK);
+        let lock = Lock { owner: owner.0, pid, handle: handle.0, range: Range { start, last }, mode };
+        let (id, family) = (req.request_id(), Family::Record);
+        Locks::request(&self.0, locks::Wanted { id, node: node.0, family, lock, unlocks, waits }, reply);
+        self.answered(req);
+    }
+
+    #[cfg(target_os = "linux")]
+    fn flock(
+        &self, req: &Request, node: INodeNo, handle: FileHandle, owner: LockOwner, kind: i32, pid: u32, waits: bool,
+        reply: ReplyEmpty,
+    ) {
+        let (mode, unlocks) = (Mode::from_raw(kind).unwrap_or(Mode::Shared), kind == libc::F_UNLCK);
+        let lock = Lock { owner: owner.0, pid, handle: handle.0, range: Range::ALL, mode };
+        let (id, family) = (req.request_id(), Family::Flock);
+        Locks::request(&self.0, locks::Wanted { id, node: node.0, family, lock, unlocks, waits }, reply);
+        self.answered(req);
     }
 
     fn release(

@@ -2,12 +2,13 @@
 //!
 //! Locks are taken in this order, and any may be skipped:
 //!
-//! 1. `renames`, which a [`Call`](crate::call::Call) takes when it first builds a path.
-//! 2. The content of one open inode that is shown through a filter.
-//! 3. One of `nodes`, `handles` and `listings`, or a lock of the session or of a store.
+//! 1. The reading of the host's events, until the kernel has been told of them.
+//! 2. `renames`, which a [`Call`](crate::call::Call) takes when it first builds a path.
+//! 3. The content of one open inode that is shown through a filter.
+//! 4. One of the tables, such as `nodes` or `handles`, or a lock of the session or of a store.
 //!
 //! No file is touched and no policy asked under `nodes`, `handles` or `listings`. A notification
-//! that drops names or pages waits for other requests, and so is sent under no lock.
+//! that drops names or pages waits for other requests, and so is sent under none but the first.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ use parking_lot::Mutex;
 use crate::callers::Callers;
 use crate::handles::Handles;
 use crate::host_mount::MountOptions;
+use crate::live::{Replay, Watches};
 use crate::nodes::{Nodes, RenameLock};
 use crate::ops::Listings;
 use crate::pace::Pace;
@@ -60,6 +62,10 @@ pub(crate) struct Core {
     pub nodes: Mutex<Nodes>,
     pub handles: Mutex<Handles>,
     pub listings: Listings,
+    pub watches: Watches,
+    pub replay: Replay,
+    #[cfg(target_os = "linux")]
+    pub locks: crate::locks::Locks,
     pub mount: Mount,
 }
 
@@ -96,6 +102,10 @@ impl Filesystem {
             nodes: Mutex::new(Nodes::new(&top, volume)),
             handles: Mutex::default(),
             listings: Listings::default(),
+            watches: Watches::default(),
+            replay: Replay::default(),
+            #[cfg(target_os = "linux")]
+            locks: Default::default(),
             mount: Mount { owner, ..Mount::default() },
         };
         Ok(Self(Arc::new(Server {

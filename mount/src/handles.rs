@@ -40,29 +40,32 @@ impl Handle {
 
     /// Writes at `offset` or, when appending, at whatever is the end now. Gives the count written.
     pub fn write(&self, offset: u64, data: &[u8], appends: bool) -> io::Result<usize> {
-        let file = self.file.file();
+        self.file.change(data.len() as u64, |file| self.write_to(file, offset, data, appends))
+    }
+
+    fn write_to(&self, file: &File, offset: u64, data: &[u8], appends: bool) -> io::Result<usize> {
         if let Some(masked) = &self.masked {
             let offset = (!appends).then_some(offset);
-            return masked.lock().write(&file, offset, data).map(|()| data.len());
+            return masked.lock().write(file, offset, data).map(|()| data.len());
         }
         #[cfg(target_os = "linux")]
         if appends {
             let (data, at_end) = ([io::IoSlice::new(data)], rustix::io::ReadWriteFlags::APPEND);
-            return Ok(rustix::io::pwritev2(&file, &data, offset, at_end)?);
+            return Ok(rustix::io::pwritev2(file, &data, offset, at_end)?);
         }
         file.write_at(data, offset)
     }
 
     pub fn truncate(&self, size: u64) -> io::Result<()> {
-        match &self.masked {
-            Some(masked) => masked.lock().truncate(&self.file.file(), size),
-            None => self.file.file().set_len(size),
-        }
+        self.file.change(0, |file| match &self.masked {
+            Some(masked) => masked.lock().truncate(file, size),
+            None => file.set_len(size),
+        })
     }
 
-    /// The descriptor, for calls that would get around a filter.
-    pub fn unfiltered(&self) -> io::Result<Arc<File>> {
-        if self.masked.is_some() { Err(Errno::OPNOTSUPP.into()) } else { Ok(self.file.file()) }
+    /// The file, for calls that would get around a filter.
+    pub fn unfiltered(&self) -> io::Result<&OpenFile> {
+        if self.masked.is_some() { Err(Errno::OPNOTSUPP.into()) } else { Ok(&self.file) }
     }
 }
 

@@ -9,6 +9,7 @@ use fuser::{MountOption, SessionACL};
 use rustix::io::Errno;
 
 use crate::filesystem::Filesystem;
+use crate::live::Entrance;
 use crate::serve::{self, Served};
 
 /// Who may use a host mount, and for what.
@@ -32,6 +33,7 @@ impl Filesystem {
             core.session.update(|setup| setup.mountpoint = Some(mountpoint.clone()));
         }
         let _ = core.mount.on_host.set((mountpoint.clone(), how));
+        core.replay.enter_by(Entrance { top: mountpoint.clone(), namespace: None }, &server);
         let mut config = serve::config(&server);
         config.mount_options.push(MountOption::FSName("fusejail".into()));
         if how.allow_other {

@@ -12,7 +12,11 @@ mod filesystem;
 mod fusermount;
 mod handles;
 mod host_mount;
+mod live;
+#[cfg(target_os = "linux")]
+mod locks;
 mod masked;
+mod names;
 mod nodes;
 mod ops;
 mod pace;
@@ -25,4 +29,6 @@ pub use filesystem::{Filesystem, Options};
 pub use fusejail_policy::asking::Asker;
 pub use fusermount::fusermount;
 pub use host_mount::{MountOptions, clear_stale, is_mounted, take_down};
+#[cfg(target_os = "linux")]
+pub use live::replayer::run_if_replayer;
 pub use serve::{FactSource, Served};

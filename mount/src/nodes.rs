@@ -5,7 +5,8 @@
 //! free until the kernel has forgotten it: a request names no generation, and one that is still on
 //! its way would act on the new file.
 
-use std::ffi::OsStr;
+use std::collections::VecDeque;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,13 +16,16 @@ use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rustix::fs::FileType;
 use smallvec::SmallVec;
 
+use crate::names::{Name, Names};
+
 pub(crate) const TOP: u64 = 1;
 /// Inode numbers of other volumes than the first have the volume's index above this many bits.
 const VOLUME_SHIFT: u32 = 48;
 /// Numbers from here up are made up, for files whose own number is taken or too large.
 const MADE_UP: u64 = 1 << 62;
 
-type Name = (u64, Arc<OsStr>);
+/// How many nodes that lost a name to the host are remembered until its event is read.
+const DISPLACED: usize = 64;
 
 /// A rename holds this alone, so that no path changes between being judged and being used.
 #[derive(Default)]
@@ -51,14 +55,12 @@ pub(crate) struct Node {
     pub prefilled: bool,
     /// It stops at its maximum, which is enough: the kernel forgets an inode all at once.
     lookups: u32,
-    /// Each as a folder and a name in it, the last one used first.
-    names: SmallVec<[Name; 1]>,
+    names: Names,
 }
 
 impl Node {
-    fn new(stat: &Stat) -> Self {
-        let (file, kind, names) = (stat.id, stat.kind, SmallVec::new());
-        Self { file, kind, reported: 0, prefilled: false, lookups: 0, names }
+    fn new(file: FileId, kind: FileType) -> Self {
+        Self { file, kind, reported: 0, prefilled: false, lookups: 0, names: Names::default() }
     }
 
     /// Whether `stat` is of this node. A folder stands for whichever folder is at its path.
@@ -67,7 +69,7 @@ impl Node {
     }
 
     pub fn has_several_names(&self) -> bool {
-        self.names.len() > 1
+        self.names.are_several()
     }
 
     pub fn report(&mut self, stat: &Stat) {
@@ -89,14 +91,24 @@ pub(crate) struct Nodes {
     /// The made-up numbers of files with hard links, which must share them.
     renumbered: HashMap<FileId, u64>,
     next_made_up: u64,
+    displaced: VecDeque<(Name, u64)>,
 }
 
 impl Nodes {
     /// The files of `first_volume` keep their inode numbers exactly.
     pub fn new(top: &Stat, first_volume: u32) -> Self {
-        let nodes = [(TOP, Box::new(Node { lookups: 1, ..Node::new(top) }))].into_iter().collect();
-        let (children, renumbered) = Default::default();
-        Self { nodes, children, volumes: vec![first_volume], renumbered, next_made_up: MADE_UP }
+        let nodes = [(TOP, Box::new(Node { lookups: 1, ..Node::new(top.id, top.kind) }))]
+            .into_iter()
+            .collect();
+        let (children, renumbered, displaced) = Default::default();
+        Self {
+            nodes,
+            children,
+            volumes: vec![first_volume],
+            renumbered,
+            displaced,
+            next_made_up: MADE_UP,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -120,7 +132,11 @@ impl Nodes {
     }
 
     pub fn parent(&self, number: u64) -> Option<u64> {
-        Some(self.get(number)?.names.first()?.0)
+        Some(self.get(number)?.names.last_used()?.0)
+    }
+
+    pub fn name_of(&self, number: u64) -> Option<(u64, OsString)> {
+        self.get(number)?.names.last_used().map(|(folder, name)| (*folder, name.to_os_string()))
     }
 
     /// The node's path, and then `last`. `None` once it or a folder above it has been removed.
@@ -128,11 +144,11 @@ impl Nodes {
         let mut names: SmallVec<[&OsStr; 24]> = last.into_iter().collect();
         while number != TOP {
             let (folder, name) =
-                self.get(number)?.names.first().filter(|_| names.len() <= self.len())?;
+                self.get(number)?.names.last_used().filter(|_| names.len() <= self.len())?;
             names.push(name);
             number = *folder;
         }
-        let mut path = std::ffi::OsString::with_capacity(names.iter().map(|n| n.len() + 1).sum());
+        let mut path = OsString::with_capacity(names.iter().map(|n| n.len() + 1).sum());
         for name in names.iter().rev() {
             path.push("/");
             path.push(name);
@@ -157,16 +173,20 @@ impl Nodes {
         let number = match known {
             Some(number) => number,
             None => {
-                self.detach(folder, name);
+                self.displace(folder, name);
                 let number = self.number_for(guard, stat, judged)?;
-                self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
+                self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat.id, stat.kind)));
                 self.name(number, folder, name.into());
                 number
             }
         };
-        let node = self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat)));
-        if let Some(at) = node.names.iter().position(|(f, n)| *f == folder && **n == *name) {
-            node.names.swap(0, at);
+        let node =
+            self.nodes.entry(number).or_insert_with(|| Box::new(Node::new(stat.id, stat.kind)));
+        if node.has_several_names()
+            && let Some((name, _)) =
+                self.children.get(&folder).and_then(|it| it.get_key_value(name))
+        {
+            node.names.prefer(folder, name);
         }
         node.lookups = node.lookups.saturating_add(1);
         node.file = stat.id;
@@ -185,7 +205,7 @@ impl Nodes {
             let Some(node) = self.get(number) else { return Ok(number) };
             let is_same = (node.file, node.kind) == (stat.id, stat.kind);
             let can_share = match (self.path(guard, number, None), judged) {
-                _ if !is_same || stat.is_folder() => is_same && node.names.is_empty(),
+                _ if !is_same || stat.is_folder() => is_same && node.names.last_used().is_none(),
                 (Some(_), Some((rival, is_alike))) if rival == number => is_alike,
                 (Some(other), _) => return Err((number, other)),
                 (None, _) => true,
@@ -215,7 +235,7 @@ impl Nodes {
 
     fn name(&mut self, number: u64, folder: u64, name: Arc<OsStr>) {
         if let Some(node) = self.nodes.get_mut(&number) {
-            node.names.insert(0, (folder, Arc::clone(&name)));
+            node.names.prefer(folder, &name);
             self.children.entry(folder).or_default().insert(name, number);
         }
     }
@@ -227,7 +247,7 @@ impl Nodes {
         if children.is_empty() {
             self.children.remove(&folder);
         }
-        self.nodes.get_mut(&number)?.names.retain(|(f, n)| *f != folder || **n != *name);
+        self.nodes.get_mut(&number)?.names.remove(folder, name);
         Some(number)
     }
 
@@ -249,28 +269,68 @@ impl Nodes {
         }
     }
 
-    pub fn forget(&mut self, number: u64, lookups: u64) {
-        let Some(node) = self.nodes.get_mut(&number).filter(|_| number != TOP) else { return };
+    /// Takes a name from its node because the host has something else there, or nothing.
+    pub fn displace(&mut self, folder: u64, name: &OsStr) {
+        if let Some(number) = self.detach(folder, name) {
+            self.displaced.truncate(DISPLACED - 1);
+            self.displaced.push_front(((folder, name.into()), number));
+        }
+    }
+
+    /// The node that was displaced from this name, unless it has another by now.
+    pub fn take_displaced(&mut self, folder: u64, name: &OsStr) -> Option<u64> {
+        let index = self.displaced.iter().position(|(at, _)| at.0 == folder && *at.1 == *name)?;
+        self.displaced
+            .remove(index)
+            .map(|(_, number)| number)
+            .filter(|it| self.parent(*it).is_none())
+    }
+
+    /// Keeps a node that has no name from ever getting one. Says whether it had none.
+    pub fn retire(&mut self, number: u64) -> bool {
+        let node = self.get_mut(number).filter(|node| node.names.last_used().is_none());
+        node.map(|node| node.file = FileId::default()).is_some()
+    }
+
+    /// Counts a reference to `number` or, if that is forgotten, to a new node for no file.
+    pub fn stand_in(&mut self, number: Option<u64>, kind: FileType) -> (u64, FileType) {
+        let is_usable = |node: &Node| {
+            node.kind.is_dir() == kind.is_dir()
+                && (!kind.is_dir() || node.file == FileId::default())
+        };
+        let number =
+            number.filter(|it| self.get(*it).is_some_and(is_usable)).unwrap_or_else(|| {
+                self.next_made_up += 1;
+                self.next_made_up
+            });
+        let node = self
+            .nodes
+            .entry(number)
+            .or_insert_with(|| Box::new(Node::new(FileId::default(), kind)));
+        node.lookups = node.lookups.saturating_add(1);
+        (number, node.kind)
+    }
+
+    /// Says whether the kernel now knows it no more.
+    pub fn forget(&mut self, number: u64, lookups: u64) -> bool {
+        let Some(node) = self.nodes.get_mut(&number).filter(|_| number != TOP) else {
+            return false;
+        };
         node.lookups = node.lookups.saturating_sub(lookups.try_into().unwrap_or(u32::MAX));
         if node.lookups > 0 {
-            return;
+            return false;
         }
         let file = node.file;
-        for (folder, name) in node.names.clone() {
-            self.detach(folder, &name);
+        while let Some((folder, name)) = self.name_of(number)
+            && self.detach(folder, &name) == Some(number)
+        {}
+        for (name, child) in self.children.remove(&number).unwrap_or_default() {
+            self.nodes.entry(child).and_modify(|child| child.names.remove(number, &name));
         }
-        self.orphan_children(number);
         self.nodes.remove(&number);
         if self.renumbered.get(&file) == Some(&number) {
             self.renumbered.remove(&file);
         }
-    }
-
-    fn orphan_children(&mut self, folder: u64) {
-        for child in self.children.remove(&folder).unwrap_or_default().into_values() {
-            if let Some(child) = self.nodes.get_mut(&child) {
-                child.names.retain(|(parent, _)| *parent != folder);
-            }
-        }
+        true
     }
 }

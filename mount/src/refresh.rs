@@ -1,4 +1,4 @@
-//! Making the kernel forget what it was told under an earlier policy.
+//! Making the kernel forget what it was told of a file, or under an earlier policy.
 //!
 //! A notification fails when the kernel has already dropped what it names, which is as good.
 
@@ -18,6 +18,16 @@ use crate::ops::data::still_allowed;
 /// A node with the folder and name that lead to it.
 type Edge = (u64, Arc<OsStr>, u64);
 
+pub fn attributes(core: &Core, node: u64) {
+    let _ = core.mount.notifier.get().map(|kernel| kernel.inval_inode(INodeNo(node), -1, 0));
+}
+
+/// Drops a file's pages or a folder's listing, and its attributes.
+pub fn content(core: &Core, node: u64) {
+    core.nodes.lock().get_mut(node).into_iter().for_each(|node| node.prefilled = false);
+    let _ = core.mount.notifier.get().map(|kernel| kernel.inval_inode(INodeNo(node), 0, 0));
+}
+
 /// Drops the cached pages of open files that are no longer allowed, so that reads fail.
 pub fn open_files(core: &Core, notifier: &Notifier) {
     let handles: Vec<_> = core.handles.lock().all().cloned().collect();
@@ -33,10 +43,13 @@ pub fn open_files(core: &Core, notifier: &Notifier) {
 ///
 /// Names come last, as each waits for any call in its folder, which may itself wait for the user.
 pub fn names(core: &Core, notifier: &Notifier, paths: &[PathBuf]) {
-    let mut names = Vec::new();
+    let mut names: Vec<(u64, Arc<OsStr>)> = Vec::new();
     for path in paths {
         let (above, mut ahead) = edges_to(core, path);
         for folder in above {
+            names.extend(
+                core.watches.take_missing(folder).into_iter().map(|it| (folder, it.into())),
+            );
             let _ = notifier.inval_inode(INodeNo(folder), 0, 0);
         }
         while let Some((folder, name, number)) = ahead.pop() {
@@ -51,11 +64,15 @@ pub fn names(core: &Core, notifier: &Notifier, paths: &[PathBuf]) {
             let is_folder = nodes.get(number).is_some_and(|node| node.kind == FileType::Directory);
             drop(nodes);
             let _ = notifier.inval_inode(INodeNo(number), if is_folder { 0 } else { -1 }, 0);
+            names.extend(
+                core.watches.take_missing(number).into_iter().map(|it| (number, it.into())),
+            );
             names.push((folder, name));
         }
     }
     for (folder, name) in names {
-        // Expiring keeps working folders attached. On an older kernel names just time out.
+        // Expiring keeps working folders attached. An older kernel keeps the name, but asks
+        // for its attributes.
         let _ = notifier.expire_entry(INodeNo(folder), &name);
     }
 }

@@ -54,11 +54,10 @@ answers! {
     ReplyLseek: |reply, _, offset| i64 => reply.offset(offset);
     ReplyAttr: |reply, _, file| Described => reply.attr(&file.fresh_for, &file.attr);
     ReplyOpen: |reply, _, opened| Opened => reply.opened(FileHandle(opened.handle), opened.flags);
-    ReplyEntry: |reply, _, Found { file }| Found => {
-        reply.entry(&file.fresh_for, &file.attr, GENERATION)
-    };
-    ReplyCreate: |reply, _, (Found { file }, opened)| (Found, Opened) => {
-        reply.created(&file.fresh_for, &file.attr, GENERATION, FileHandle(opened.handle), opened.flags)
+    ReplyEntry: |reply, _, found| Found => send_entry(reply, &found);
+    ReplyCreate: |reply, _, (Found { file, named_for }, opened)| (Found, Opened) => {
+        let handle = FileHandle(opened.handle);
+        reply.created_with_ttls(&file.fresh_for, &named_for, &file.attr, GENERATION, handle, opened.flags)
     };
     ReplyXattr: |reply, _, Fitted(bytes, room)| Fitted => match bytes.len() as u32 {
         length if room == 0 => reply.size(length),
@@ -70,15 +69,31 @@ answers! {
         reply.statfs(of.f_blocks, of.f_bfree, of.f_bavail, of.f_files, of.f_ffree, block, name, fragment)
     };
     ReplyDirectory: |mut reply, call, (folder, listing, position)| (u64, Listing, u64) => {
-        let filled = fill(call, folder, &listing, position, false, |at, name, Found { file }| {
+        let filled = fill(call, folder, &listing, position, false, |at, name, Found { file, .. }| {
             reply.add(file.attr.ino, at, file.attr.kind, name)
         });
         match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
     };
     ReplyDirectoryPlus: |mut reply, call, (folder, listing, position)| (u64, Listing, u64) => {
-        let filled = fill(call, folder, &listing, position, true, |at, name, Found { file }| {
-            reply.add(file.attr.ino, at, name, &file.fresh_for, &file.attr, GENERATION)
+        let filled = fill(call, folder, &listing, position, true, |at, name, Found { file, named_for }| {
+            reply.add_with_ttls(file.attr.ino, at, name, &file.fresh_for, named_for, &file.attr, GENERATION)
         });
         match filled { Ok(()) => reply.ok(), Err(error) => reply.error(error.errno()) }
+        // The kernel cannot take in the listing until the lookup that waited for it has ended.
+        if call.is_replayed() {
+            call.replay.let_go(Some(folder));
+        }
     };
+}
+
+#[cfg(target_os = "linux")]
+answers! {
+    ReplyLock: |reply, _, found| Option<crate::locks::Lock> => match found {
+        Some(it) => reply.locked(it.range.start, it.range.last, crate::locks::Mode::to_raw(Some(it.mode)), it.pid),
+        None => reply.locked(0, 0, libc::F_UNLCK, 0),
+    };
+}
+
+pub(crate) fn send_entry(reply: ReplyEntry, Found { file, named_for }: &Found) {
+    reply.entry_with_ttls(&file.fresh_for, named_for, &file.attr, GENERATION);
 }

@@ -9,6 +9,7 @@ use fusejail_policy::engine::Facts;
 
 use crate::facts::StoreFacts;
 use crate::filesystem::{Filesystem, Server};
+use crate::live::{self, Entrance};
 use crate::refresh;
 
 /// While one thread waits for a disk, the other answers.
@@ -48,6 +49,7 @@ impl Served {
         // macOS takes no notifications.
         if cfg!(target_os = "linux") {
             let _ = server.core.mount.notifier.set(session.notifier());
+            live::start(&server)?;
         }
         Ok(Self { server, session: session.spawn()? })
     }
@@ -60,6 +62,15 @@ impl Served {
     /// How many files and folders the kernel knows, each of which takes memory here.
     pub fn nodes(&self) -> usize {
         self.server.core.nodes.lock().len()
+    }
+
+    /// Names a process whose root folder is the view. Watchers in a view that is not mounted on
+    /// the host hear of the host's changes only after this.
+    pub fn is_root_of(&self, pid: u32) {
+        let process = PathBuf::from(format!("/proc/{pid}"));
+        let entrance =
+            Entrance { top: process.join("root"), namespace: Some(process.join("ns/user")) };
+        self.server.core.replay.enter_by(entrance, &self.server);
     }
 
     pub fn fact_source(&self) -> FactSource {
@@ -78,6 +89,10 @@ impl Served {
                 .map(Path::new)
                 .for_each(|path| refresh::drop_name(&server.core, &notifier, path));
             refresh::names(&server.core, &notifier, &paths);
+            // An answer that was judged before the change may have been on its way.
+            let server = Arc::downgrade(&{ server });
+            std::thread::sleep(live::BRIEFLY);
+            server.upgrade().inspect(|server| refresh::names(&server.core, &notifier, &paths));
         });
     }
 }

@@ -58,6 +58,10 @@ pub struct Init {
 }
 
 impl Init {
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     /// Keeps `lock` until the process has ended.
     fn holding(mut self, lock: File) -> Self {
         self._lock = Some(lock);
@@ -80,6 +84,10 @@ impl Drop for Init {
 /// The process must have one thread, and nothing in it may own a descriptor yet.
 #[allow(unsafe_code)]
 pub unsafe fn begin() -> Option<ExitCode> {
+    #[cfg(target_os = "linux")]
+    if let Some(status) = fusejail_mount::run_if_replayer() {
+        return Some(status);
+    }
     let mut args = std::env::args_os().skip(1);
     let (role, number) = (args.next()?, args.next().and_then(|it| it.to_str()?.parse().ok()));
     // SAFETY: the caller vouches that no descriptor has an owner, and this is called once at most.

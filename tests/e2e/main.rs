@@ -14,6 +14,8 @@ mod filesystem;
 mod generators;
 mod harness;
 mod harness_check;
+#[cfg(target_os = "linux")]
+mod live;
 mod mcp;
 mod mounts;
 mod permissions;

@@ -23,6 +23,7 @@ pub fn attributes(call: &Call, number: u64) -> Result<Described> {
             .and_then(|stat| node.confirm(stat))
             .map(|stat| as_shown(call, &permit, stat));
     }
+    let is_in_place = stat.is_ok();
     // A file that was removed or replaced is still there for those who have it open.
     let open = stat.is_err().then(|| call.handles.lock().find(number, |_| true)).flatten();
     if let Some(handle) = open {
@@ -38,7 +39,11 @@ pub fn attributes(call: &Call, number: u64) -> Result<Described> {
     }
     let stat = stat?;
     node.report(&stat);
-    Ok(describe(call, number, &stat, backing))
+    let folder = nodes.parent(number).filter(|_| backing == Backing::Host && is_in_place);
+    drop(nodes);
+    let described = describe(call, number, &stat, backing);
+    let kept = folder.map(|folder| call.watches.keeps_attributes(folder, number, &stat));
+    Ok(Described { fresh_for: kept.unwrap_or(described.fresh_for), ..described })
 }
 
 pub fn set_attributes(

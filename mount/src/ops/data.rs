@@ -49,8 +49,12 @@ pub fn still_allowed(call: &Call, handle: Arc<Handle>) -> Result<Arc<Handle>> {
     Ok(handle)
 }
 
+pub fn allowed(call: &Call, number: u64) -> Result<Arc<Handle>> {
+    still_allowed(call, handle(call, number)?)
+}
+
 pub fn writable(call: &Call, number: u64) -> Result<Arc<Handle>> {
-    let handle = still_allowed(call, handle(call, number)?)?;
+    let handle = allowed(call, number)?;
     let handle = match handle.writes {
         true => handle,
         false if OPENS_SAY_LITTLE => reopen_to_write(call, number, handle.node)?,
@@ -61,7 +65,7 @@ pub fn writable(call: &Call, number: u64) -> Result<Arc<Handle>> {
 }
 
 pub fn readable(call: &Call, number: u64) -> Result<Arc<Handle>> {
-    let handle = still_allowed(call, handle(call, number)?)?;
+    let handle = allowed(call, number)?;
     if handle.reads { Ok(handle) } else { Err(Errno::BADF.into()) }
 }
 
@@ -73,9 +77,11 @@ pub fn sync(call: &Call, number: u64, data_only: bool) -> Result<()> {
 }
 
 pub fn allocate(call: &Call, number: u64, mode: u32, offset: u64, length: u64) -> Result<()> {
-    let file = writable(call, number)?.unfiltered()?;
+    let file = writable(call, number)?;
     let mode = rustix::fs::FallocateFlags::from_bits_retain(mode);
-    Ok(rustix::fs::fallocate(file, mode, offset, length)?)
+    Ok(file
+        .unfiltered()?
+        .change(length, |file| Ok(rustix::fs::fallocate(file, mode, offset, length)?))?)
 }
 
 /// Finds the next data or hole.
@@ -84,7 +90,7 @@ pub fn seek(call: &Call, number: u64, offset: i64, whence: i32) -> Result<i64> {
     let offset = u64::try_from(offset).map_err(|_| Errno::NXIO)?;
     let to =
         if whence == libc::SEEK_DATA { SeekFrom::Data(offset) } else { SeekFrom::Hole(offset) };
-    let handle = still_allowed(call, handle(call, number)?)?;
+    let handle = allowed(call, number)?;
     Ok(rustix::fs::seek(handle.file.file(), to)? as i64)
 }
 
@@ -93,16 +99,13 @@ pub fn seek(call: &Call, number: u64, offset: i64, whence: i32) -> Result<i64> {
 pub fn copy(call: &Call, from: (u64, u64), to: (u64, u64), length: u64) -> Result<u32> {
     /// One request must not hold a thread for long.
     const MOST: u64 = 64 << 20;
-    let source = readable(call, from.0)?.unfiltered()?;
-    let target = writable(call, to.0)?.unfiltered()?;
-    let (mut read_at, mut write_at, length) = (from.1, to.1, length.min(MOST) as usize);
-    Ok(
-        rustix::fs::copy_file_range(
-            source,
-            Some(&mut read_at),
-            target,
-            Some(&mut write_at),
-            length,
-        )? as u32,
-    )
+    let (source, target) = (readable(call, from.0)?, writable(call, to.0)?);
+    let (source, target) = (source.unfiltered()?.file(), target.unfiltered()?);
+    // Programs ask for more than there is, which must not count against a limit on the disk.
+    let length = length.min(MOST).min(source.metadata()?.len().saturating_sub(from.1));
+    let (mut read_at, mut write_at) = (from.1, to.1);
+    Ok(target.change(length, |target| {
+        let (from, to) = (Some(&mut read_at), Some(&mut write_at));
+        Ok(rustix::fs::copy_file_range(&source, from, target, to, length as usize)? as u32)
+    })?)
 }

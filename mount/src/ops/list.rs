@@ -3,64 +3,72 @@
 //! Folders are never opened, which saves two requests each and lets the kernel keep listings. So a
 //! position must mean the same to every reader at any time: it is a hash of the last name read.
 
+use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use fusejail_policy::disk::{Stat, found};
 use fusejail_policy::engine::{Backing, Intent, Permit};
 use parking_lot::Mutex;
 
-use super::lookup::{Described, Found, attach, blank, describe, visible};
+use super::lookup::{Described, Found, attach, blank, describe, forget, visible};
 use crate::call::Call;
 use crate::error::{Result, known};
 use fusejail_store::Store;
 
-/// How many unfinished listings are kept. One that was dropped is read from the store again.
-const KEPT: usize = 16;
+/// How many unfinished listings are kept, with how many names in all, and for how long. One that
+/// was dropped is read from the store again.
+const KEPT: (usize, usize, Duration) = (1024, 2_000_000, Duration::from_secs(10));
 /// Positions up to this one are those of `.` and `..`.
 const DOTS: u64 = 2;
 
 /// Names with their positions, in order.
 pub(crate) type Listing = Arc<[(u64, OsString)]>;
 
+/// The one that was used longest ago comes first.
 #[derive(Default)]
-pub(crate) struct Listings {
-    recent: Mutex<Vec<(u64, Listing)>>,
-    hasher: foldhash::quality::RandomState,
-}
+pub(crate) struct Listings(Mutex<VecDeque<(u64, Listing, Instant)>>);
 
 impl Listings {
     fn take(&self, folder: u64) -> Option<Listing> {
-        let mut recent = self.recent.lock();
-        let index = recent.iter().position(|(number, _)| *number == folder)?;
-        Some(recent.remove(index).1)
+        let mut recent = self.0.lock();
+        let index = recent.iter().rposition(|(number, ..)| *number == folder)?;
+        Some(recent.remove(index)?.1)
     }
 
     fn keep(&self, folder: u64, listing: &Listing) {
-        let mut recent = self.recent.lock();
-        if recent.len() == KEPT {
-            recent.remove(0);
+        let mut recent = self.0.lock();
+        let mut names = recent.iter().map(|(_, kept, _)| kept.len()).sum::<usize>() + listing.len();
+        while let Some((_, oldest, used)) = recent.front()
+            && (recent.len() >= KEPT.0 || names > KEPT.1 || used.elapsed() > KEPT.2)
+        {
+            names -= oldest.len();
+            recent.pop_front();
         }
-        recent.push((folder, Arc::clone(listing)));
+        recent.push_back((folder, Arc::clone(listing), Instant::now()));
     }
+}
 
-    fn ordered(&self, names: Vec<OsString>) -> Listing {
-        let position = |name: &OsString| (self.hasher.hash_one(name) >> 2) + DOTS + 1;
-        let mut listing: Vec<_> = names.into_iter().map(|name| (position(&name), name)).collect();
-        listing.sort_unstable();
-        listing.dedup();
-        listing.into()
-    }
+/// The order is the same in every run, as it is on a disk.
+fn ordered(names: Vec<OsString>) -> Listing {
+    let hasher = foldhash::quality::FixedState::default();
+    let position = |name: &OsString| (hasher.hash_one(name) >> 2) + DOTS + 1;
+    let mut listing: Vec<_> = names.into_iter().map(|name| (position(&name), name)).collect();
+    listing.sort_unstable();
+    listing.dedup();
+    listing.into()
 }
 
 /// The names that may be in a folder, for a reader that is at `position`.
 pub fn listing(call: &Call, folder: u64, position: u64) -> Result<Listing> {
     let node = call.named(folder)?;
     let permit = call.judge(&node.path, Intent::List)?;
+    call.watches.listed(folder);
     let listing = match call.listings.take(folder).filter(|_| position > 0) {
         Some(listing) => listing,
-        None => call.listings.ordered(candidates(call, &permit)?),
+        None => ordered(candidates(call, &permit)?),
     };
     if position < listing.last().map_or(DOTS, |(last, _)| *last) {
         call.listings.keep(folder, &listing);
@@ -94,7 +102,7 @@ pub fn fill(
     mut add: impl FnMut(u64, &OsStr, &Found) -> bool,
 ) -> Result<()> {
     let node = call.named(folder)?;
-    let unattached = |file| Found { file };
+    let unattached = |file| Found { file, named_for: Duration::ZERO };
     let parent = call.nodes.lock().parent(folder).unwrap_or(folder);
     for (at, name, number) in [(1, ".", folder), (DOTS, "..", parent)] {
         let file = Described {
@@ -138,7 +146,7 @@ pub fn fill(
             )),
         };
         if add(*at, name, &entry) {
-            call.nodes.lock().forget(entry.file.attr.ino.0, attaches.into());
+            forget(call, entry.file.attr.ino.0, attaches.into());
             break;
         }
         is_empty = false;

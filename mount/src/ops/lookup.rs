@@ -14,9 +14,8 @@ use super::links::as_shown;
 use super::owners::owner_of;
 use crate::call::Call;
 use crate::error::{Result, known, permit};
-
-/// How long the kernel may rely on an answer, and so how soon a change on the host shows.
-const FRESH: Duration = Duration::from_secs(1);
+use crate::filesystem::Core;
+use crate::live::BRIEFLY;
 
 pub(crate) struct Described {
     pub attr: FileAttr,
@@ -26,18 +25,20 @@ pub(crate) struct Described {
 /// A name's file, now counted as known to the kernel.
 pub(crate) struct Found {
     pub file: Described,
+    /// How long the kernel may take the name to lead there.
+    pub named_for: Duration,
 }
 
 impl Found {
     /// Node 0 lets the kernel remember that a name is missing.
-    fn nothing() -> Self {
+    pub fn nothing(named_for: Duration) -> Self {
         let attr = blank(0, FileType::RegularFile, (0, 0));
-        Self { file: Described { attr, fresh_for: FRESH } }
+        Self { file: Described { attr, fresh_for: Duration::ZERO }, named_for }
     }
 }
 
 /// Attributes that tell only the kind of file.
-pub(super) fn blank(number: u64, kind: FileType, (uid, gid): (u32, u32)) -> FileAttr {
+pub fn blank(number: u64, kind: FileType, (uid, gid): (u32, u32)) -> FileAttr {
     let epoch = SystemTime::UNIX_EPOCH;
     FileAttr {
         ino: INodeNo(number),
@@ -80,16 +81,33 @@ pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
         && verdict.probe
         && verdict.rule.reason != Reason::Private
     {
-        return Ok(Found::nothing());
+        return Ok(Found::nothing(BRIEFLY));
     }
     let permit = permit(verdict)?;
+    let is_hosts = permit.backing() == Backing::Host;
+    if is_hosts {
+        watch_folder(call, folder);
+    }
     Ok(match visible(&permit, call.stores.of(&permit).stat(&permit))? {
         Some(stat) => attach(call, folder, name, &permit, &stat),
         None => {
-            call.nodes.lock().detach(folder, name);
-            Found::nothing()
+            call.nodes.lock().displace(folder, name);
+            Found::nothing(if is_hosts {
+                call.watches.keeps_name(folder, name, false)
+            } else {
+                BRIEFLY
+            })
         }
     })
+}
+
+/// Watches a folder that holds some of the host's files, though it may not be shown whole.
+fn watch_folder(call: &Call, folder: u64) {
+    if !call.watches.knows(folder)
+        && let Ok(node) = call.named(folder)
+    {
+        call.watches.watch(folder, &node.path, node.file);
+    }
 }
 
 pub(super) fn attach(call: &Call, folder: u64, name: &OsStr, at: &Permit, stat: &Stat) -> Found {
@@ -104,7 +122,17 @@ pub(super) fn attach(call: &Call, folder: u64, name: &OsStr, at: &Permit, stat: 
             }
         }
     };
-    Found { file: describe(call, number, stat, at.backing()) }
+    let mut file = describe(call, number, stat, at.backing());
+    let mut named_for = file.fresh_for;
+    if at.backing() == Backing::Host {
+        let watched = stat.is_folder().then(|| call.watches.watch(number, at.path(), stat.id));
+        // It may have changed before the watch began.
+        if watched.flatten().is_none_or(|since| since.changed == stat.changed) {
+            file.fresh_for = call.watches.keeps_attributes(folder, number, stat);
+        }
+        named_for = call.watches.keeps_name(folder, name, true);
+    }
+    Found { file, named_for }
 }
 
 fn treatment(call: &Call, path: &Path) -> impl PartialEq + use<> {
@@ -133,11 +161,17 @@ pub(super) fn describe(call: &Call, number: u64, stat: &Stat, backing: Backing) 
         rdev: stat.device as u32,
         ..blank
     };
-    Described { attr, fresh_for: FRESH }
+    Described { attr, fresh_for: BRIEFLY }
 }
 
 pub fn volume(call: &Call, number: u64) -> Result<StatVfs> {
     let path = call.named(number).map_or_else(|_| "/".into(), |node| node.path);
     let permit = call.judge(&path, Intent::Lookup)?;
     known(call.stores.of(&permit).volume(&permit))
+}
+
+pub fn forget(core: &Core, number: u64, lookups: u64) {
+    if core.nodes.lock().forget(number, lookups) {
+        core.watches.forget(number);
+    }
 }

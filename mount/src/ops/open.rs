@@ -31,6 +31,11 @@ const PREFILLED: u64 = 128 * 1024;
 /// is opened for reading, and writing is judged at the first write.
 pub(super) const OPENS_SAY_LITTLE: bool = cfg!(target_os = "macos");
 
+#[cfg(target_os = "linux")]
+pub const NO_FLUSH: FopenFlags = FopenFlags::FOPEN_NOFLUSH;
+#[cfg(not(target_os = "linux"))]
+pub const NO_FLUSH: FopenFlags = FopenFlags::empty();
+
 /// The start of a file.
 type Head = Rc<[u8]>;
 
@@ -208,12 +213,32 @@ fn register(call: &Call, handle: Handle) -> Opened {
         // Nothing else would tell macOS that the host has changed the file.
         _ => FopenFlags::empty(),
     };
+    let flags = if may_be_locked(call, &handle) { flags } else { flags | NO_FLUSH };
     Opened { handle: call.handles.lock().insert(handle), flags }
+}
+
+/// Only a flush tells that a descriptor is closed, which ends its process's POSIX locks. It costs a
+/// request, so on other files those last until the file is closed by all who share it.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn may_be_locked(call: &Call, handle: &Handle) -> bool {
+    #[cfg(target_os = "linux")]
+    if call.locks.are_on(handle.node) {
+        return true;
+    }
+    let name = handle.opened_at.file_name().unwrap_or_default().as_encoded_bytes();
+    let ends = |end: &str| {
+        name.last_chunk::<4>().is_some_and(|it| it.eq_ignore_ascii_case(end.as_bytes()))
+    };
+    handle.reads && handle.writes
+        || ["lock", ".lck", ".pid"].into_iter().any(ends)
+        || name == b"lockfile"
 }
 
 pub fn release(call: &Call, handle: u64) {
     // Closing may wait for the disk, and so comes after the lock is let go.
     let _closed = call.handles.lock().remove(handle);
+    #[cfg(target_os = "linux")]
+    _closed.inspect(|closed| call.locks.release(closed.node, handle));
 }
 
 fn handle(node: u64, file: Arc<OpenFile>, flags: OFlags, at: &Permit, revision: u64) -> Handle {

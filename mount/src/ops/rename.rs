@@ -3,7 +3,8 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use fusejail_policy::disk::{Stat, found};
+use foldhash::HashMap;
+use fusejail_policy::disk::{FileId, found};
 use fusejail_policy::engine::{Move, MoveKind};
 use rustix::fs::{OFlags, RenameFlags};
 use rustix::io::Errno;
@@ -40,7 +41,7 @@ pub fn rename(
     if replaced.is_some() && flags.contains(RenameFlags::NOREPLACE) {
         return Err(Errno::EXIST.into());
     }
-    let mut copy = None;
+    let mut copies = HashMap::default();
     if let Some(content) = &allowed.rewrite {
         // The node goes on standing for the source, so the kernel finds it stale and looks again.
         target.replace(&allowed.to, &mut &content[..], replaced.unwrap_or(moved).mode & 0o777)?;
@@ -48,7 +49,7 @@ pub fn rename(
     } else {
         call.stores.rename(&allowed, flags, |original, made| {
             call.session.changes().copied(original, made);
-            copy.get_or_insert(*made);
+            copies.insert(original.id, made.id);
         })?;
     }
 
@@ -62,23 +63,36 @@ pub fn rename(
         call.nodes.lock().remove(to.0, to.1, &replaced);
     }
     call.nodes.lock().rename(from, to, exchange);
-    if let Some(copy) = copy.filter(Stat::is_file) {
-        follow_copy(call, to, &allowed, &copy)?;
-    }
-    Ok(())
+    if copies.is_empty() { Ok(()) } else { follow_copies(call, to, &allowed, &copies) }
 }
 
-/// Makes a node, and whoever has it open, go on with the copy that a rename had to make.
-fn follow_copy(call: &Call, name: (u64, &OsStr), allowed: &Move, copy: &Stat) -> Result<()> {
-    let Some(number) = call.nodes.lock().child(name.0, name.1) else { return Ok(()) };
-    if let Some(node) = call.nodes.lock().get_mut(number) {
-        node.file = copy.id;
-    }
-    let handles = call.handles.lock().on(number).to_vec();
-    for handle in handles {
-        let flags = if handle.writes { OFlags::RDWR } else { OFlags::RDONLY };
-        let (opened, _) = call.stores.of(&allowed.to).open(&allowed.to, flags)?;
-        handle.file.redirect(opened.file().try_clone()?);
+/// Makes nodes, and whoever has them open, go on with the copies that a rename had to make.
+fn follow_copies(
+    call: &Call,
+    top: (u64, &OsStr),
+    allowed: &Move,
+    copies: &HashMap<FileId, FileId>,
+) -> Result<()> {
+    let top = call.nodes.lock().child(top.0, top.1);
+    let mut ahead = Vec::from_iter(
+        top.map(|it| (it, allowed.from.path().to_owned(), allowed.to.path().to_owned())),
+    );
+    while let Some((number, old, new)) = ahead.pop() {
+        let mut nodes = call.nodes.lock();
+        ahead.extend(
+            nodes.children(number).map(|(name, it)| (it, old.join(&**name), new.join(&**name))),
+        );
+        let Some(node) = nodes.get_mut(number) else { continue };
+        let Some(copy) = copies.get(&node.file) else { continue };
+        node.file = *copy;
+        drop(nodes);
+        let handles = call.handles.lock().on(number).to_vec();
+        for handle in handles {
+            let flags = if handle.writes { OFlags::RDWR } else { OFlags::RDONLY };
+            let (_, at) = allowed.inside(&old, &new)?;
+            let (opened, _) = call.stores.of(&at).open(&at, flags)?;
+            handle.file.redirect(opened.file().try_clone()?);
+        }
     }
     Ok(())
 }
@@ -91,5 +105,7 @@ pub fn link(call: &mut Call, number: u64, folder: u64, name: &OsStr) -> Result<F
     call.stores.link(&allowed)?;
     let stat = call.stores.of(&allowed.to).stat(&allowed.to)?;
     call.session.changes().linked(&allowed.to, &stat);
+    // The new name may get a node of its own.
+    crate::refresh::attributes(call, number);
     Ok(attach(call, folder, name, &allowed.to, &stat))
 }

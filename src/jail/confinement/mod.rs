@@ -64,6 +64,7 @@ impl Jail {
             Ok((served, confinement))
         };
         let (init, served, control) = starting.finish(serve, Served::has_ended)?;
+        served.is_root_of(init.pid());
         Ok(Launched { init, served, control, bound, command })
     }
 

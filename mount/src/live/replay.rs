@@ -1,0 +1,221 @@
+//! Raising events in the view for what the host has done.
+//!
+//! The kernel raises them only for calls made through the mount. So the *replayer*, a process of
+//! ours, makes a like call for each change, one at a time, and `answers` agrees to it without
+//! touching a disk. It is no thread, since one that waits for its own process cannot be killed.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::fs::FileType;
+
+use super::ahead::Held;
+use crate::call::Call;
+use crate::callers::Caller;
+use crate::filesystem::{Core, Server};
+
+/// The argument that makes this program the replayer.
+pub(super) const ROLE: &str = "--replay-changes";
+/// Past this many waiting steps, further events are lost, as they are when inotify overflows.
+const MOST_STEPS: usize = 65_536;
+/// How long a step may take before the lookups that wait for a listing are let go.
+const PATIENCE: Duration = Duration::from_millis(20);
+
+/// A folder, and a name in it.
+pub(super) type Name = (u64, OsString);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Touch {
+    Modify,
+    Attrib,
+    Close,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    Create {
+        at: Name,
+        kind: FileType,
+    },
+    Remove {
+        at: Name,
+        node: Option<u64>,
+        kind: FileType,
+    },
+    Rename {
+        from: Name,
+        to: Name,
+        replaced: Option<u64>,
+    },
+    Touch {
+        at: Name,
+        how: Touch,
+    },
+    /// Lists the folder in which the lookup of `at` is held, on behalf of `program`.
+    List {
+        at: Name,
+        program: Option<Arc<str>>,
+    },
+}
+
+/// How another process gets into the view.
+pub(crate) struct Entrance {
+    pub top: PathBuf,
+    /// The user namespace that it must be in.
+    pub namespace: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    steps: VecDeque<Step>,
+    pub held: Vec<(u64, Held)>,
+    /// The thread that works the steps off.
+    worker: Option<std::thread::Thread>,
+    has_failed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Replay {
+    entrance: OnceLock<(Entrance, Weak<Server>)>,
+    /// The replayer's, until just before it is reaped.
+    pid: AtomicU32,
+    pub(super) queue: Mutex<Queue>,
+    /// The step being made, and whether its first name has been looked up as the step has it.
+    pub(super) current: Mutex<Option<(Step, bool)>>,
+    /// How many files have been looked up since anything else was done.
+    pub(super) lookups: AtomicU32,
+}
+
+impl Replay {
+    pub fn enter_by(&self, entrance: Entrance, server: &Arc<Server>) {
+        let _ = self.entrance.set((entrance, Arc::downgrade(server)));
+    }
+
+    pub fn is_replayer(&self, pid: u32) -> bool {
+        pid != 0 && pid == self.pid.load(Ordering::SeqCst)
+    }
+
+    /// Says whether the steps will be made.
+    pub(super) fn push(&self, steps: Vec<Step>) -> bool {
+        let mut queue = self.queue.lock();
+        let Some((_, server)) = self.entrance.get() else { return false };
+        if steps.is_empty() || queue.has_failed || queue.steps.len() > MOST_STEPS {
+            return false;
+        }
+        if queue.worker.is_none() {
+            let server = Weak::clone(server);
+            let worker = std::thread::Builder::new().name("replay".into()).spawn(|| work(server));
+            queue.worker = worker.ok().map(|it| it.thread().clone());
+        }
+        queue.steps.extend(steps);
+        queue.worker.as_ref().inspect(|worker| worker.unpark()).is_some()
+    }
+
+    /// Answers the held lookups of one folder, or of all.
+    pub fn let_go(&self, folder: Option<u64>) {
+        let is_due = |(held, _): &mut (u64, Held)| folder.is_none_or(|folder| folder == *held);
+        let due: Vec<_> = self.queue.lock().held.extract_if(.., is_due).collect();
+        due.into_iter().for_each(|(_, answer)| answer());
+    }
+}
+
+fn work(server: Weak<Server>) {
+    let Some(started) = server.upgrade().map(|server| start(&server.core.replay)) else { return };
+    let (child, link) =
+        started.inspect_err(|error| tracing::warn!(%error, "no replayer")).ok().unzip();
+    while let Some((server, link)) = server.upgrade().zip(link.as_ref()) {
+        let step = server.core.replay.queue.lock().steps.pop_front();
+        match step.map(|step| make(&server.core, link, step)) {
+            Some(Ok(())) => {}
+            Some(Err(error)) => {
+                tracing::warn!(%error, "the host's changes raise no more events");
+                break;
+            }
+            None => {
+                drop(server);
+                std::thread::park();
+            }
+        }
+    }
+    drop(link);
+    let ended = child.map(|mut child| (child.kill(), child));
+    if let Some(server) = server.upgrade() {
+        server.core.replay.queue.lock().has_failed = true;
+        server.core.replay.let_go(None);
+        // Its number must be nobody else's while it is still recognised, so it is not reaped.
+        std::mem::forget(ended);
+    }
+}
+
+fn start(replay: &Replay) -> io::Result<(std::process::Child, UnixStream)> {
+    let (Entrance { top, namespace }, _) = replay.entrance.get().ok_or(ErrorKind::NotFound)?;
+    let (ours, theirs) = UnixStream::pair()?;
+    ours.set_read_timeout(Some(PATIENCE))?;
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("fusejail").arg(ROLE).arg(top).args(namespace).current_dir("/").process_group(0);
+    let child =
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // It makes no call before it is sent a step.
+    replay.pid.store(child.id(), Ordering::SeqCst);
+    Ok((child, ours))
+}
+
+fn make(core: &Core, mut link: &UnixStream, step: Step) -> io::Result<()> {
+    let replay = &core.replay;
+    let listed = if let Step::List { at, .. } = &step { Some(at.0) } else { None };
+    if let Some(message) = message(core, &step) {
+        *replay.current.lock() = Some((step, false));
+        link.write_all(&message)?;
+        while let Err(error) = link.read_exact(&mut [0]) {
+            if error.kind() != ErrorKind::WouldBlock {
+                return Err(error);
+            }
+            // A held lookup keeps out whoever wants to change its folder, and they the replayer.
+            replay.let_go(None);
+        }
+        *replay.current.lock() = None;
+    }
+    listed.inspect(|folder| replay.let_go(Some(*folder)));
+    Ok(())
+}
+
+/// A letter for the call and its two paths, each followed by a NUL. `None` if it is too late.
+fn message(core: &Core, step: &Step) -> Option<Vec<u8>> {
+    let is_folder = |(folder, name): &Name| {
+        let nodes = core.nodes.lock();
+        nodes.child(*folder, name).and_then(|it| nodes.get(it)).is_some_and(|it| it.kind.is_dir())
+    };
+    let (letter, at, to) = match step {
+        Step::Create { at, kind: FileType::Directory } => (b'd', at, at),
+        Step::Create { at, kind: FileType::Symlink } => (b'l', at, at),
+        Step::Create { at, kind: FileType::Fifo } => (b'p', at, at),
+        Step::Create { at, kind: FileType::Socket } => (b's', at, at),
+        Step::Create { at, .. } => (b'f', at, at),
+        // A new folder has the name by now, and may be some process's working folder.
+        Step::Remove { at, kind, .. } if kind.is_dir() && is_folder(at) => return None,
+        Step::Rename { from, .. } if is_folder(from) => return None,
+        Step::Remove { at, kind, .. } => (if kind.is_dir() { b'D' } else { b'F' }, at, at),
+        Step::Rename { from, to, .. } => (b'r', from, to),
+        Step::Touch { at, how: Touch::Modify } => (b'm', at, at),
+        Step::Touch { at, how: Touch::Attrib } => (b'a', at, at),
+        Step::Touch { at, how: Touch::Close } => (b'c', at, at),
+        Step::List { at, .. } => (b'L', at, at),
+    };
+    let (call, mut message) = (Call::new(core, "replay", Caller::default()), vec![letter]);
+    for (folder, name) in [at, to] {
+        message.extend(call.path_in(*folder, name).ok()?.as_os_str().as_bytes());
+        message.push(0);
+    }
+    Some(message)
+}

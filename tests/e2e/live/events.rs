@@ -1,0 +1,108 @@
+//! The host's changes reach watchers in the jail.
+
+use super::ways;
+use crate::harness::{Running, World};
+
+fn watch(world: &World, flags: &[&str], paths: &[&str]) -> Running {
+    let mut run =
+        world.run(flags, &["python3", "-c", include_str!("watch.py")]).args(paths).spawn();
+    run.expect("ready\n");
+    run
+}
+
+#[test]
+fn each_kind_of_change_raises_its_event_and_leaves_no_trace() {
+    for (world, flags) in ways() {
+        world.host("mkdir src; echo 1 > src/a; echo 1 > src/saved; echo 1 > src/unseen").succeeds();
+        let mut run = watch(&world, flags, &[".", "src", "src/saved"]);
+        for (change, events) in [
+            ("echo 2 >> src/a", &["modify src/a", "close src/a"][..]),
+            ("chmod 600 src/a", &["attrib src/a"]),
+            ("echo 1 > src/new", &["create src/new", "modify src/new"]),
+            ("mv src/new moved", &["from src/new", "to moved"]),
+            ("rm src/unseen", &["delete src/unseen"]),
+            ("echo 2 > src/tmp; mv src/tmp src/saved", &["to src/saved", "gone src/saved"]),
+            ("mkdir d", &["create d"]),
+            ("ln -s d l", &["create l"]),
+            ("mv src lib", &["from src", "to lib"]),
+            ("rm lib/a", &["delete src/a"]),
+            ("rmdir d", &["delete d"]),
+        ] {
+            world.host(change).succeeds();
+            events.iter().for_each(|event| _ = run.expect(&format!("{event}\n")));
+        }
+        let before = world.snapshot("lib");
+        world.write("end", "");
+        run.wait().exited(0).was_denied_nothing();
+        assert!(before == world.snapshot("lib") && world.read("lib/saved") == "2\n");
+        assert!(world.exists("moved") && world.exists("l") && !world.exists("src"));
+        world.fusejail(&["log"]).succeeds().never_shows("moved").never_shows("unseen");
+    }
+}
+
+#[test]
+fn nothing_is_told_of_a_hidden_name_and_the_runs_own_changes_are_told_once() {
+    let world = World::new();
+    world.write("denied/old", "");
+    let mut run = watch(&world, &["--deny", "denied"], &[".", "..", "denied"]);
+    world.host("touch ../hidden denied/hidden; mv ../hidden shown; touch last").succeeds();
+    run.expect("create last\n");
+    world.write("end", "");
+    run.wait().exited(0).prints(" shown\n").never_shows("hidden");
+
+    let script = r#"python3 -c "$0" . | { read ready; mkdir own; echo made; cat; }"#;
+    let mut run = world.run(&[], &["sh", "-c", script, include_str!("watch.py")]).spawn();
+    run.expect("made\n");
+    world.write("end", "");
+    run.wait().exited(0).prints_exactly("made\ncreate own\n");
+}
+
+#[test]
+fn a_working_folder_outlives_being_renamed_or_made_anew() {
+    let world = World::new();
+    world.write("a/f", "one\n");
+    let script = "cd a; cat f; until test -e ../b/f; do sleep 0.02; done
+        until grep -q two f 2>/dev/null; do sleep 0.02; done; echo followed; cd ..
+        until test -e b/g; do sleep 0.02; done; echo x > b/h; ls b";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("one\n");
+    world.host("mv a b; echo two > b/f").succeeds();
+    run.expect("followed\n");
+    world.host("rm -r b; mkdir b; touch b/g").succeeds();
+    run.wait().exited(0).prints("g\nh\n");
+}
+
+#[test]
+fn node_and_vite_reload_after_a_save_by_rename() {
+    for flags in [&[][..], &["--stage"]] {
+        let world = World::new().using(&["node", "vite"]);
+        let save = |number: u32| {
+            world.write("saving", format!("console.log('version', {number} + '')"));
+            std::fs::rename(world.path("saving"), world.path("main.js")).unwrap();
+        };
+        // A tool says nothing when it starts to watch, so the save is repeated.
+        let reloads = |run: &Running, number, sign: &str| {
+            crate::harness::eventually("it reloads", || {
+                save(number);
+                std::thread::sleep(std::time::Duration::from_millis(500));
+                run.so_far().contains(sign)
+            });
+        };
+        save(1);
+        let mut node = world.run(flags, &["node", "--watch", "main.js"]).spawn();
+        node.expect("version 1");
+        reloads(&node, 2, "version 2");
+        reloads(&node, 3, "version 3");
+        drop(node);
+
+        world.write("index.html", "<script type=module src=/main.js></script>");
+        let mut vite = world.run(flags, &["vite", "build", "--watch"]).env("NO_COLOR", "1").spawn();
+        vite.expect("built in");
+        let built = |run: &Running| run.so_far().matches("built in").count();
+        crate::harness::eventually("Vite builds again", || {
+            save(4);
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            built(&vite) > 1
+        });
+    }
+}

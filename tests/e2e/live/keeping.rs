@@ -1,0 +1,66 @@
+//! The kernel keeps what it has learnt of watched folders, and no longer than it is true.
+
+use super::requests;
+use crate::harness::World;
+
+fn cost(world: &World, script: &str) -> u64 {
+    requests(&world.sh(&[], script).env("FUSEJAIL_LOG", "fusejail=info").succeeds())
+}
+
+#[test]
+fn git_status_takes_few_requests_and_hardly_any_again() {
+    let world = World::new();
+    for number in 0..2000 {
+        world.write(format!("{}/{number}", number / 50), "x");
+    }
+    world
+        .host("find . -type f | xargs touch -d yesterday; git init -q; git add .; git commit -qm x")
+        .succeeds();
+    let status = "test -z \"$(git -c core.preloadIndex=false status --porcelain)\"";
+    let (once, twice) =
+        (cost(&world, status), cost(&world, &format!("{status}; sleep 1.2; {status}")));
+    // Under load a listing comes late, and a few more files are looked up by themselves.
+    assert!(once < 1900, "{once} requests for 2,000 files");
+    let again = "find . -type f -size -1 >/dev/null; sleep 1.2; find . -type f -size -1";
+    let (found_once, found_twice) = (cost(&world, "find . -type f -size -1"), cost(&world, again));
+    assert!(
+        found_twice < found_once + 400,
+        "{found_once}, then {found_twice}; git took {once}, then {twice}"
+    );
+}
+
+#[test]
+fn what_was_kept_goes_when_the_host_changes_it_even_if_events_are_lost() {
+    let world = World::new();
+    world.host("mkdir d busy; echo 1 > d/grown; echo 1 > d/gone; echo 1 > d/linked; ln d/linked ../other").succeeds();
+    let script = "look() { echo $(ls d) $(stat -c %s d/grown d/linked; test -e d/new && echo found); }
+        ls -l d busy >/dev/null; look; until test \"$(look)\" = 'grown linked new 4 4 found'; do sleep 0.05; done";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("gone grown linked 2 2\n");
+    run.signal(rustix::process::Signal::STOP);
+    world.host("cd busy; seq 17000 | xargs touch").succeeds();
+    world.host("echo 2 >> d/grown; echo 2 >> ../other; rm d/gone; touch d/new").succeeds();
+    run.signal(rustix::process::Signal::CONT);
+    run.wait().exited(0);
+}
+
+#[test]
+fn a_revoke_takes_away_what_was_kept() {
+    let world = World::new();
+    world.write("../shared/d/f", "text\n");
+    world.fusejail(&["grant", "../shared"]).succeeds();
+    let script =
+        "cd ../shared/d; cat f; while stat f >/dev/null 2>&1; do sleep 0.05; done; ! cat f";
+    let mut run = world.sh(&[], script).spawn();
+    run.expect("text\n");
+    world.fusejail(&["revoke", "../shared"]).succeeds();
+    run.wait().exited(0).prints_exactly("text\n");
+}
+
+#[test]
+fn a_folder_is_listed_in_the_same_order_in_every_run() {
+    let world = World::new();
+    world.host("seq 30 | xargs touch").succeeds();
+    let first = world.sh(&[], "ls -U").succeeds().prints("30\n");
+    world.sh(&[], "ls -U").succeeds().prints_exactly(&first.stdout);
+}

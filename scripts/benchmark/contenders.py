@@ -18,6 +18,8 @@ class Sample:
     seconds: float
     cpu: float
     output: str
+    # When it ended, by the wall clock.
+    ended: float
     requests: int | None = None
     peak_mib: float | None = None
 
@@ -42,7 +44,7 @@ def run(folder: Path, command: list[str], **variables: str) -> Sample:
         text=True,
         timeout=PATIENCE,
     )
-    sample = Sample(time.perf_counter() - began, used_cpu() - cpu, done.stdout)
+    sample = Sample(time.perf_counter() - began, used_cpu() - cpu, done.stdout, time.time())
     if done.returncode:
         raise SystemExit(f"{command} failed with {done.returncode}:\n{done.stdout}{done.stderr}")
     if report := re.search(r"requests=(\d+) nodes=\d+ peak_kib=(\d+)", done.stderr):
@@ -58,17 +60,22 @@ def bubblewrap(folder: Path, command: list[str]) -> Sample:
     return sample
 
 
-def fusejail(*flags: str, **variables: str) -> Contender:
+def fusejail(*flags: str, program: str = "fusejail", **variables: str) -> Contender:
     def confined(folder: Path, command: list[str]) -> Sample:
-        words = ["fusejail", "run", "--strict", *flags, "--", *command]
+        words = [program, "run", "--strict", *flags, "--", *command]
         sample = run(folder, words, FUSEJAIL_LOG="fusejail=info", **variables)
         if "--stage" in flags:
-            applied = run(folder, ["fusejail", "apply"])
+            applied = run(folder, [program, "apply"], **variables)
             sample.seconds += applied.seconds
             sample.cpu += applied.cpu
         return sample
 
     return confined
+
+
+def released(*flags: str) -> Contender:
+    state = Path.home() / ".local/state-of-release"
+    return fusejail(*flags, program="fusejail-released", XDG_STATE_HOME=str(state))
 
 
 def mounted(daemon: Callable[[Path], list[str]]) -> Contender:
@@ -93,12 +100,4 @@ def mounted(daemon: Callable[[Path], list[str]]) -> Contender:
     return through_mount
 
 
-def overlay_daemon(folder: Path) -> list[str]:
-    lower, work = folder.with_suffix(".lower"), folder.with_suffix(".work")
-    lower.mkdir(exist_ok=True)
-    work.mkdir(exist_ok=True)
-    return ["fuse-overlayfs", "-f", "-o", f"lowerdir={lower},upperdir={folder},workdir={work}"]
-
-
 bindfs = mounted(lambda folder: ["bindfs", "-f", "--no-allow-other", "-obig_writes", str(folder)])
-overlayfs = mounted(overlay_daemon)

@@ -1,7 +1,6 @@
-"""Medians and their ratios, as text and as a chart."""
+"""Medians and their ratios, in full and as the table of docs/speed.md."""
 
 from collections.abc import Iterable
-from html import escape
 from statistics import median
 
 from contenders import Sample
@@ -32,25 +31,18 @@ def show(work: str, by_contender: dict[str, list[Sample]]) -> None:
         print(line.replace("nan", "  -"), flush=True)
 
 
-def chart(results: Results) -> str:
-    """One group of bars for each piece of work, scaled to its slowest contender."""
-    parts, y = [], 10
+def table(results: Results) -> str:
+    """Each time over that of the first contender, which is named unless it is the bare command."""
+    columns = ("fusejail", "release", "bindfs")
+    lines = ["| Work | Unconfined | fusejail | 0.1.0 | bindfs | Memory |", "|---" * 6 + "|"]
     for work, by_contender in results.items():
-        y += 22
-        parts.append(f'<text x="10" y="{y}" font-weight="bold">{escape(work)}</text>')
-        slowest = max(map(seconds, by_contender.values()))
-        for name, samples in by_contender.items():
-            y += 16
-            width = round(420 * seconds(samples) / slowest, 1)
-            colour = "#1a6fc4" if name.startswith("fusejail") else "#a8adb3"
-            parts.append(f'<text x="140" y="{y}" text-anchor="end">{escape(name)}</text>')
-            parts.append(
-                f'<rect x="148" y="{y - 11}" width="{width}" height="13" fill="{colour}"/>'
-            )
-            label = f"{seconds(samples) * 1000:,.0f} ms"
-            parts.append(f'<text x="{154 + width:.1f}" y="{y}">{label}</text>')
-    size = f'width="660" height="{y + 14}"'
-    head = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
-    )
-    return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
+        first, *_ = by_contender
+        base = seconds(by_contender[first])
+        ratios = [
+            f"{seconds(by_contender[name]) / base:.2f}" if name in by_contender else ""
+            for name in columns
+        ]
+        time = f"{base * 1000:,.{int(base < 0.1)}f} ms" + f" ({first})" * (first != "unconfined")
+        peak = max(sample.peak_mib or 0 for sample in by_contender["fusejail"])
+        lines.append(f"| {' | '.join([work, time, *ratios])} | {peak:.0f} MiB |")
+    return "\n".join(["", *lines, "", ""])

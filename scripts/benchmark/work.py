@@ -1,6 +1,10 @@
-"""The file work that is timed: `work.py KIND [FOLDER]` prints the seconds that it took."""
+"""The file work that is timed: `work.py KIND [FOLDER]` prints the seconds that it took.
+
+`work.py twice COMMAND...` prints those of a command, and of the same command a little later.
+"""
 
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -50,15 +54,43 @@ def large(path: str) -> None:
         assert sum(iter(lambda: file.readinto(chunk), 0)) == CHUNK * CHUNKS
 
 
+def in_turns(top: str) -> None:
+    """Reads all the folders in `top` at once, a name from each in turn."""
+    listings = [os.scandir(f"{top}/{folder}") for folder in os.listdir(top)]
+    for _ in zip(*listings, strict=True):
+        pass
+
+
+def links(count: str) -> None:
+    os.close(os.open("linked", os.O_WRONLY | os.O_CREAT))
+    for number in range(int(count)):
+        os.link("linked", f"{count}-{number}")
+    for number in range(int(count)):
+        os.unlink(f"{count}-{number}")
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
 KINDS: dict[str, Callable[[str], None]] = {
     "create": create,
     "stat": lambda top: each_file(top, os.stat),
     "read": lambda top: each_file(top, read_one),
     "delete": delete,
     "large": large,
+    "in-turns": in_turns,
+    "links": links,
 }
 
 if __name__ == "__main__":
-    began = time.perf_counter()
-    KINDS[sys.argv[1]](sys.argv[2] if len(sys.argv) > 2 else "files")
-    print(time.perf_counter() - began)
+    kind, *words = sys.argv[1:]
+    if kind == "twice":
+        # Longer than the second for which the kernel keeps what is not watched.
+        for pause in (0, 1.5):
+            time.sleep(pause)
+            print(timed(lambda: subprocess.run(words, check=True, stdout=subprocess.DEVNULL)))
+    else:
+        print(timed(lambda: KINDS[kind](words[0] if words else "files")))

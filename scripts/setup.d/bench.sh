@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # What scripts/bench compares fusejail with, and the generators that it times.
-part system generators jhipster
-debian bindfs fuse-overlayfs bubblewrap
+part system generators released-optimised
+debian bindfs bubblewrap ripgrep

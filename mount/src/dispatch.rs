@@ -109,24 +109,26 @@ fn time(time: TimeOrNow) -> Time {
 #[rustfmt::skip]
 impl Filesystem for crate::Filesystem {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
+        let (mount, offered) = (&self.0.core.mount, config.capabilities());
+        #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
+        let mut wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
         #[cfg(target_os = "linux")]
-        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC
-            | InitFlags::FUSE_AUTO_INVAL_DATA
-            | InitFlags::FUSE_DO_READDIRPLUS
-            | InitFlags::FUSE_PARALLEL_DIROPS
-            | InitFlags::FUSE_HANDLE_KILLPRIV_V2
-            | InitFlags::FUSE_POSIX_LOCKS
-            | InitFlags::FUSE_FLOCK_LOCKS
+        if mount.dialect == crate::dialect::Dialect::Linux {
+            wanted |= InitFlags::FUSE_AUTO_INVAL_DATA
+                | InitFlags::FUSE_DO_READDIRPLUS
+                | InitFlags::FUSE_PARALLEL_DIROPS
+                | InitFlags::FUSE_HANDLE_KILLPRIV_V2
+                | InitFlags::FUSE_POSIX_LOCKS
+                | InitFlags::FUSE_FLOCK_LOCKS;
             // In a host mount a link is judged each time that it is read.
-            | self.0.core.mount.on_host.get().map_or(InitFlags::FUSE_CACHE_SYMLINKS, |_| InitFlags::empty());
-        #[cfg(not(target_os = "linux"))]
-        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
-        // Every kernel has the locks. The others only save requests, so a kernel may lack any of them.
-        let _ = config.add_capabilities(wanted & config.capabilities());
+            wanted.set(InitFlags::FUSE_CACHE_SYMLINKS, mount.on_host.get().is_none());
+            // Linux began to drop the pages under a direct write in the release that has this flag.
+            mount.writes_directly.store(offered.contains(InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP), Relaxed);
+        }
+        tracing::debug!(dialect = ?mount.dialect, ?offered, "starting");
+        // Every Linux has the locks. The others only save requests, so a kernel may lack them.
+        let _ = config.add_capabilities(wanted & offered);
         let _ = config.set_max_write(MAX_WRITE);
-        // Linux began to drop the pages under a direct write in the release that has this flag.
-        #[cfg(target_os = "linux")]
-        self.0.core.mount.writes_directly.store(config.capabilities().contains(InitFlags::FUSE_DIRECT_IO_ALLOW_MMAP), Relaxed);
         Ok(())
     }
 
@@ -330,9 +332,9 @@ impl Filesystem for crate::Filesystem {
     }
 
     /// `ENOSYS` tells Linux to stop opening folders, and to keep their listings.
-    #[cfg(target_os = "linux")]
     fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        reply.error(Errno::ENOSYS);
+        let keeps = self.0.core.mount.dialect.takes_notifications();
+        if keeps { reply.error(Errno::ENOSYS) } else { reply.opened(FileHandle(0), FopenFlags::empty()) }
     }
 
     fn readdir(&self, req: &Request, folder: INodeNo, _: FileHandle, at: u64, reply: ReplyDirectory) {

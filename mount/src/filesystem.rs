@@ -22,6 +22,7 @@ use fusejail_store::{ScratchStore, Store, Stores};
 use parking_lot::Mutex;
 
 use crate::callers::Callers;
+use crate::dialect::Dialect;
 use crate::handles::Handles;
 use crate::host_mount::MountOptions;
 use crate::live::{Replay, Watches};
@@ -72,6 +73,7 @@ pub(crate) struct Core {
 /// How the view is attached to the kernel.
 #[derive(Default)]
 pub(crate) struct Mount {
+    pub dialect: Dialect,
     /// Who every file is said to belong to, unless other users are let in.
     pub owner: (u32, u32),
     /// Where and how it is mounted on the host. Unset for the root of a namespace.

@@ -5,6 +5,7 @@
 
 mod call;
 mod callers;
+mod dialect;
 mod dispatch;
 mod error;
 mod facts;

@@ -311,6 +311,11 @@ impl Nodes {
         (number, node.kind)
     }
 
+    /// Takes back a reference that the kernel does not count. The node stays as long as its folder.
+    pub fn uncount(&mut self, number: u64) {
+        self.nodes.entry(number).and_modify(|node| node.lookups = node.lookups.saturating_sub(1));
+    }
+
     /// Says whether the kernel now knows it no more.
     pub fn forget(&mut self, number: u64, lookups: u64) -> bool {
         let Some(node) = self.nodes.get_mut(&number).filter(|_| number != TOP) else {
@@ -326,6 +331,7 @@ impl Nodes {
         {}
         for (name, child) in self.children.remove(&number).unwrap_or_default() {
             self.nodes.entry(child).and_modify(|child| child.names.remove(number, &name));
+            self.forget(child, 0);
         }
         self.nodes.remove(&number);
         if self.renumbered.get(&file) == Some(&number) {

@@ -23,7 +23,9 @@ pub(crate) trait Answer<T>: Sized {
             Ok(value) => self.succeed(&call, value),
             Err(error) => {
                 tracing::debug!(parent: &call.span, ?error, "failed");
-                self.fail(error.errno());
+                let is_final =
+                    error.errno() == Errno::ESTALE && !call.mount.dialect.retries_stale();
+                self.fail(if is_final { Errno::ENOENT } else { error.errno() });
             }
         }
     }

@@ -46,8 +46,7 @@ impl Served {
         server: Arc<Server>,
         session: fuser::Session<Filesystem>,
     ) -> io::Result<Self> {
-        // macOS takes no notifications.
-        if cfg!(target_os = "linux") {
+        if server.core.mount.dialect.takes_notifications() {
             let _ = server.core.mount.notifier.set(session.notifier());
             live::start(&server)?;
         }
@@ -71,6 +70,12 @@ impl Served {
         let entrance =
             Entrance { top: process.join("root"), namespace: Some(process.join("ns/user")) };
         self.server.core.replay.enter_by(entrance, &self.server);
+    }
+
+    /// The queue of the host's events. Its last close can take the kernel milliseconds.
+    #[cfg(target_os = "linux")]
+    pub fn watch_queue(&self) -> Option<std::os::fd::BorrowedFd<'_>> {
+        self.server.core.watches.queue()
     }
 
     pub fn fact_source(&self) -> FactSource {

@@ -6,9 +6,16 @@ use crate::harness::World;
 
 const OPERATIONS: &str = include_str!("programs/operations.py");
 
+/// A world for each dialect of FUSE. Linux can speak macOS's, but for what only its kernel does.
+fn in_each_dialect() -> [World; 2] {
+    let mut macos = World::new();
+    macos.set_env("FUSEJAIL_FUSE_DIALECT", "macos");
+    [World::new(), macos]
+}
+
 #[test]
 fn every_operation_acts_as_on_a_disk() {
-    for world in World::for_each_user() {
+    for world in World::for_each_user().chain(in_each_dialect().into_iter().skip(1)) {
         let python = ["python3", "-c", OPERATIONS];
         let plain =
             world.command("python3").args(&python[1..]).dir(world.mkdir("../plain")).succeeds();
@@ -21,14 +28,16 @@ fn every_operation_acts_as_on_a_disk() {
 
 #[test]
 fn inode_numbers_are_the_hosts_and_host_edits_show() {
-    let world = World::new();
-    let inode = world.write("a", "old\n").metadata().unwrap().ino();
-    let script = "stat -c %i a; cat a; until grep -q new a && test -e b; do sleep 0.05; done; ls";
-    let mut run = world.sh(&[], script).spawn();
-    run.expect(&format!("{inode}\nold\n"));
-    world.write("a", "new\n");
-    world.write("b", "");
-    run.wait().exited(0).prints("a\nb\n");
+    for world in in_each_dialect() {
+        let inode = world.write("a", "old\n").metadata().unwrap().ino();
+        let script =
+            "stat -c %i a; cat a; until grep -q new a && test -e b; do sleep 0.05; done; ls";
+        let mut run = world.sh(&[], script).spawn();
+        run.expect(&format!("{inode}\nold\n"));
+        world.write("a", "new\n");
+        world.write("b", "");
+        run.wait().exited(0).prints("a\nb\n");
+    }
 }
 
 #[test]
@@ -52,25 +61,27 @@ print(open('t/l').read(), os.listdir('/tmp'))";
 
 #[test]
 fn no_device_or_set_id_file_reaches_the_host() {
-    let world = World::new();
-    world.host("echo old > was; chmod 4755 was").succeeds();
-    let script =
-        "cp /bin/true x; chmod 700 x; ! chmod u+s x && ! mknod null c 1 3 && echo new >> was &&
+    for world in in_each_dialect() {
+        world.host("echo old > was; chmod 4755 was").succeeds();
+        let script =
+            "cp /bin/true x; chmod 700 x; ! chmod u+s x && ! mknod null c 1 3 && echo new >> was &&
         python3 -c 'import os; os.open(\"made\", os.O_CREAT, 0o6755)'";
-    world.sh(&[], script).succeeds();
-    let mode = |name| world.path(name).metadata().unwrap().permissions().mode() & 0o7777;
-    assert_eq!([mode("x"), mode("was"), mode("made") & 0o7000], [0o700, 0o755, 0]);
-    assert!(!world.exists("null"));
+        world.sh(&[], script).succeeds();
+        let mode = |name| world.path(name).metadata().unwrap().permissions().mode() & 0o7777;
+        assert_eq!([mode("x"), mode("was"), mode("made") & 0o7000], [0o700, 0o755, 0]);
+        assert!(!world.exists("null"));
+    }
 }
 
 #[test]
 fn under_a_read_grant_of_the_home_folder_changes_stay_private() {
-    let world = World::new();
-    world.write("~/.cache/tool/old", "old\n");
-    let before = world.surroundings();
-    let script = "cd ~/.cache/tool; echo more >> old; echo new > new; cat old new; ls; ! touch ~/Documents/x";
-    world.sh(&["--read", "~"], script).succeeds().prints_exactly("old\nmore\nnew\nnew\nold\n");
-    world.surroundings().assert_same_as(&before);
+    for world in in_each_dialect() {
+        world.write("~/.cache/tool/old", "old\n");
+        let before = world.surroundings();
+        let script = "cd ~/.cache/tool; echo more >> old; echo new > new; cat old new; ls; ! touch ~/Documents/x";
+        world.sh(&["--read", "~"], script).succeeds().prints_exactly("old\nmore\nnew\nnew\nold\n");
+        world.surroundings().assert_same_as(&before);
+    }
 }
 
 /// How many requests of the kind `name`, or of every kind for `""`, a Python program causes.
@@ -105,5 +116,19 @@ fn a_missing_path_is_probed_once() {
             format!("import os\nfor n in range(1000): assert not os.path.exists('{path}')");
         let probes = requests(&World::new(), "absent", &program);
         assert!((1..5).contains(&probes), "{probes} requests for {path}");
+    }
+}
+
+#[test]
+fn a_file_that_was_just_replaced_opens_and_one_that_may_only_be_read_takes_no_write() {
+    for world in in_each_dialect() {
+        world.host("echo old > f; echo kept > ../outside/f").succeeds();
+        let script = "cat f; read go; cat f ../outside/f; ! (echo new 1<> ../outside/f)";
+        let mut run = world.sh(&["--read", "../outside"], script).spawn();
+        run.expect("old\n");
+        world.host("echo newer > g; mv g f").succeeds();
+        run.send("\n");
+        run.wait().exited(0).prints("newer\nkept\n");
+        assert_eq!(world.read("../outside/f"), "kept\n");
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct Event {
 }
 
 pub(super) struct Group {
-    queue: OwnedFd,
+    pub queue: OwnedFd,
     hasher: foldhash::quality::RandomState,
 }
 

@@ -59,10 +59,17 @@ impl Watches {
         self.source.get().map(|(group, _)| &**group)
     }
 
-    /// Whether watching this node has been tried.
+    #[cfg(target_os = "linux")]
+    pub fn queue(&self) -> Option<std::os::fd::BorrowedFd<'_>> {
+        self.group().map(|group| std::os::fd::AsFd::as_fd(&group.queue))
+    }
+
+    /// Whether watching this node has been tried, or need not be.
     pub fn knows(&self, node: u64) -> bool {
         let table = self.table.lock();
-        table.watched.contains_key(&node) || table.refused.contains_key(&node)
+        self.source.get().is_none()
+            || table.watched.contains_key(&node)
+            || table.refused.contains_key(&node)
     }
 
     /// Watches the folder at `path`, if the host has the one called `id` there. If that is new, it

@@ -7,7 +7,7 @@ use fusejail_policy::engine::{Intent, Permit};
 use fusejail_policy::session::Actor;
 use rustix::io::Errno;
 
-use super::open::{OPENS_SAY_LITTLE, reopen_to_write};
+use super::open::reopen_to_write;
 use super::owners::drop_set_id;
 use crate::call::Call;
 use crate::error::Result;
@@ -57,7 +57,9 @@ pub fn writable(call: &Call, number: u64) -> Result<Arc<Handle>> {
     let handle = allowed(call, number)?;
     let handle = match handle.writes {
         true => handle,
-        false if OPENS_SAY_LITTLE => reopen_to_write(call, number, handle.node)?,
+        false if call.mount.dialect.opens_say_little() => {
+            reopen_to_write(call, number, handle.node)?
+        }
         false => return Err(Errno::BADF.into()),
     };
     drop_set_id(call, &handle)?;

@@ -136,17 +136,23 @@ pub fn fill(
             }
             _ => continue,
         };
-        let entry = match attaches {
-            true => attach(call, folder, name, &permit, &stat),
-            false => unattached(describe(
+        let entry = if attaches || call.mount.dialect.skips_lookups() {
+            attach(call, folder, name, &permit, &stat)
+        } else {
+            unattached(describe(
                 call,
                 number_of(call, folder, name, &stat),
                 &stat,
                 permit.backing(),
-            )),
+            ))
         };
+        if !attaches && call.mount.dialect.skips_lookups() {
+            call.nodes.lock().uncount(entry.file.attr.ino.0);
+        }
         if add(*at, name, &entry) {
-            forget(call, entry.file.attr.ino.0, attaches.into());
+            if attaches {
+                forget(call, entry.file.attr.ino.0, 1);
+            }
             break;
         }
         is_empty = false;

@@ -81,24 +81,23 @@ pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
         && verdict.probe
         && verdict.rule.reason != Reason::Private
     {
-        return Ok(Found::nothing(BRIEFLY));
+        return missing(call, BRIEFLY);
     }
     let permit = permit(verdict)?;
     let is_hosts = permit.backing() == Backing::Host;
     if is_hosts {
         watch_folder(call, folder);
     }
-    Ok(match visible(&permit, call.stores.of(&permit).stat(&permit))? {
-        Some(stat) => attach(call, folder, name, &permit, &stat),
-        None => {
-            call.nodes.lock().displace(folder, name);
-            Found::nothing(if is_hosts {
-                call.watches.keeps_name(folder, name, false)
-            } else {
-                BRIEFLY
-            })
-        }
-    })
+    if let Some(stat) = visible(&permit, call.stores.of(&permit).stat(&permit))? {
+        return Ok(attach(call, folder, name, &permit, &stat));
+    }
+    call.nodes.lock().displace(folder, name);
+    missing(call, if is_hosts { call.watches.keeps_name(folder, name, false) } else { BRIEFLY })
+}
+
+fn missing(call: &Call, named_for: Duration) -> Result<Found> {
+    let is_kept = call.mount.dialect.remembers_missing();
+    if is_kept { Ok(Found::nothing(named_for)) } else { Err(rustix::io::Errno::NOENT.into()) }
 }
 
 /// Watches a folder that holds some of the host's files, though it may not be shown whole.
@@ -132,7 +131,10 @@ pub(super) fn attach(call: &Call, folder: u64, name: &OsStr, at: &Permit, stat: 
         }
         named_for = call.watches.keeps_name(folder, name, true);
     }
-    Found { file, named_for }
+    Found {
+        file,
+        named_for: if call.mount.dialect.retries_stale() { named_for } else { Duration::ZERO },
+    }
 }
 
 fn treatment(call: &Call, path: &Path) -> impl PartialEq + use<> {

@@ -27,10 +27,6 @@ use fusejail_store::read_at;
 /// A file up to this size is given to the kernel when it is opened, which saves a request.
 const PREFILLED: u64 = 128 * 1024;
 
-/// macOS may open a file for reading and writing whatever the program asked for. There such a file
-/// is opened for reading, and writing is judged at the first write.
-pub(super) const OPENS_SAY_LITTLE: bool = cfg!(target_os = "macos");
-
 #[cfg(target_os = "linux")]
 pub const NO_FLUSH: FopenFlags = FopenFlags::FOPEN_NOFLUSH;
 #[cfg(not(target_os = "linux"))]
@@ -55,7 +51,7 @@ fn for_store(flags: OFlags) -> OFlags {
 }
 
 pub fn open(call: &mut Call, number: u64, flags: OFlags) -> Result<Opened> {
-    let is_vague = OPENS_SAY_LITTLE && !flags.contains(OFlags::TRUNC);
+    let is_vague = call.mount.dialect.opens_say_little() && !flags.contains(OFlags::TRUNC);
     let flags = if is_vague { flags - OFlags::RDWR } else { flags };
     let (handle, stat, head) = open_node(call, number, flags)?;
     call.unguard();
@@ -111,6 +107,11 @@ pub(super) fn open_node(
         return Err(Error::stale());
     }
 
+    // Opening may copy the file into private space. Linux then finds the node stale, and looks again.
+    let follows_copy = permit.is_private() && !call.mount.dialect.retries_stale();
+    if follows_copy {
+        node.confirm(known(call.stores.of(&permit).stat(&permit))?)?;
+    }
     let (file, stat, head) = match facts.into_inspected().filter(|_| !writes && !empties) {
         Some(inspected) => (inspected.file, inspected.stat, Some(inspected.head)),
         None => {
@@ -122,7 +123,11 @@ pub(super) fn open_node(
             (file, stat, None)
         }
     };
-    node.confirm(stat)?;
+    if follows_copy && (writes || empties) {
+        call.nodes.lock().get_mut(number).into_iter().for_each(|node| node.file = stat.id);
+    } else {
+        node.confirm(stat)?;
+    }
     let mut handle = handle(number, file, flags, &permit, revision);
     if let Some(filter) = filter {
         let content = call.handles.lock().content(number, filter);
@@ -209,7 +214,7 @@ fn register(call: &Call, handle: Handle) -> Opened {
         (false, ..) if call.mount.writes_directly.load(Relaxed) => {
             FopenFlags::FOPEN_DIRECT_IO | FopenFlags::FOPEN_KEEP_CACHE
         }
-        _ if cfg!(target_os = "linux") => FopenFlags::FOPEN_KEEP_CACHE,
+        _ if call.mount.dialect.takes_notifications() => FopenFlags::FOPEN_KEEP_CACHE,
         // Nothing else would tell macOS that the host has changed the file.
         _ => FopenFlags::empty(),
     };

@@ -1,7 +1,7 @@
 //! The host's changes reach watchers in the jail.
 
 use super::ways;
-use crate::harness::{Running, World};
+use crate::harness::{Running, World, eventually};
 
 fn watch(world: &World, flags: &[&str], paths: &[&str]) -> Running {
     let mut run =
@@ -73,36 +73,32 @@ fn a_working_folder_outlives_being_renamed_or_made_anew() {
 }
 
 #[test]
-fn node_and_vite_reload_after_a_save_by_rename() {
+fn node_and_vite_reload_after_a_write_and_after_a_save_by_rename() {
     for flags in [&[][..], &["--stage"]] {
         let world = World::new().using(&["node", "vite"]);
-        let save = |number: u32| {
-            world.write("saving", format!("console.log('version', {number} + '')"));
-            std::fs::rename(world.path("saving"), world.path("main.js")).unwrap();
+        let save = |name: &str, number: u32| {
+            world.write(name, format!("console.log('version', {number} + '')"));
+            std::fs::rename(world.path(name), world.path("main.js")).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(400));
         };
-        // A tool says nothing when it starts to watch, so the save is repeated.
-        let reloads = |run: &Running, number, sign: &str| {
-            crate::harness::eventually("it reloads", || {
-                save(number);
-                std::thread::sleep(std::time::Duration::from_millis(500));
-                run.so_far().contains(sign)
-            });
-        };
-        save(1);
+        save("main.js", 1);
         let mut node = world.run(flags, &["node", "--watch", "main.js"]).spawn();
         node.expect("version 1");
-        reloads(&node, 2, "version 2");
-        reloads(&node, 3, "version 3");
+        // A tool says nothing when it starts to watch, so the first save is repeated.
+        eventually("Node starts again", || {
+            save("main.js", 2);
+            node.so_far().contains("version 2")
+        });
+        save("saving", 3);
+        node.expect("version 3");
         drop(node);
 
         world.write("index.html", "<script type=module src=/main.js></script>");
         let mut vite = world.run(flags, &["vite", "build", "--watch"]).env("NO_COLOR", "1").spawn();
         vite.expect("built in");
-        let built = |run: &Running| run.so_far().matches("built in").count();
-        crate::harness::eventually("Vite builds again", || {
-            save(4);
-            std::thread::sleep(std::time::Duration::from_millis(500));
-            built(&vite) > 1
+        eventually("Vite builds again", || {
+            save("saving", 4);
+            vite.so_far().matches("built in").count() > 1
         });
     }
 }

@@ -8,7 +8,7 @@ fn cost(world: &World, script: &str) -> u64 {
 }
 
 #[test]
-fn git_status_takes_few_requests_and_hardly_any_again() {
+fn git_status_takes_few_requests_and_a_second_look_hardly_any() {
     let world = World::new();
     for number in 0..2000 {
         world.write(format!("{}/{number}", number / 50), "x");
@@ -16,17 +16,12 @@ fn git_status_takes_few_requests_and_hardly_any_again() {
     world
         .host("find . -type f | xargs touch -d yesterday; git init -q; git add .; git commit -qm x")
         .succeeds();
-    let status = "test -z \"$(git -c core.preloadIndex=false status --porcelain)\"";
-    let (once, twice) =
-        (cost(&world, status), cost(&world, &format!("{status}; sleep 1.2; {status}")));
     // Under load a listing comes late, and a few more files are looked up by themselves.
-    assert!(once < 1900, "{once} requests for 2,000 files");
-    let again = "find . -type f -size -1 >/dev/null; sleep 1.2; find . -type f -size -1";
-    let (found_once, found_twice) = (cost(&world, "find . -type f -size -1"), cost(&world, again));
-    assert!(
-        found_twice < found_once + 400,
-        "{found_once}, then {found_twice}; git took {once}, then {twice}"
-    );
+    let status = cost(&world, "test -z \"$(git -c core.preloadIndex=false status --porcelain)\"");
+    assert!(status < 1900, "{status} requests for 2,000 files");
+    let find = "find . -type f -size -1";
+    let (once, twice) = (cost(&world, find), cost(&world, &format!("{find}; sleep 1.2; {find}")));
+    assert!(twice < once + 400, "{once} requests, and {twice} for doing it again");
 }
 
 #[test]

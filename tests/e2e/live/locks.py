@@ -16,7 +16,9 @@ print("trying", flush=True)
 try:
     mode = (fcntl.LOCK_SH if how == "share" else fcntl.LOCK_EX) | (0 if waits else fcntl.LOCK_NB)
     if kind == "ofd":
-        record = struct.pack("hhqqi", fcntl.F_RDLCK if how == "share" else fcntl.F_WRLCK, 0, 0, 0, 0)
+        record = struct.pack(
+            "hhqqi", fcntl.F_RDLCK if how == "share" else fcntl.F_WRLCK, 0, 0, 0, 0
+        )
         fcntl.fcntl(fd, fcntl.F_OFD_SETLKW if waits else fcntl.F_OFD_SETLK, record)
     else:
         (fcntl.flock if kind == "flock" else fcntl.lockf)(fd, mode)

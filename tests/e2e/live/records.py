@@ -11,7 +11,10 @@ def seen_by_child(start):
     if not (child := os.fork()):
         asked = struct.pack("hhqqi", fcntl.F_WRLCK, 0, start, 1, 0)
         kind, _, first, length, pid = struct.unpack("hhqqi", fcntl.fcntl(fd, fcntl.F_GETLK, asked))
-        print("free" if kind == fcntl.F_UNLCK else (kind, first, length, pid == os.getppid()), flush=True)
+        print(
+            "free" if kind == fcntl.F_UNLCK else (kind, first, length, pid == os.getppid()),
+            flush=True,
+        )
         os._exit(0)
     os.waitpid(child, 0)
 

@@ -79,6 +79,7 @@ OPERATIONS = {
     "write held": lambda text: os.pwrite(held[os.O_WRONLY], text.encode(), 2),
 }
 FOLLOWS = {"read", "list", "write", "append", "overwrite", "truncate", "chmod", "hold"}
+HOST_EDITS = {"write", "append", "truncate", "chmod", "mkdir", "rmdir", "unlink", "rename"}
 LOOKS = {"stat", "list", "readlink", "read held"}
 
 
@@ -273,6 +274,39 @@ class Trial:
         if (name, result) == ("link", "ok"):
             self.linked.add(os.lstat(arguments[1]).st_ino)
 
+    def edit_on_host(self):
+        """Changes the real project behind the jail's back, and its twin alike."""
+        name, *arguments = self.operation()
+        paths = arguments[: 2 if name in ("rename", "link") else 1]
+        if name not in HOST_EDITS or not all(map(self.is_plain, paths)):
+            return
+        real = [f"{HOME}/{path}" for path in paths] + arguments[len(paths) :]
+        self.history.append(f"on the host: {name} {arguments}")
+        self.check(perform(name, *real) == perform(name, *arguments), "the twin differs")
+        self.counts["host edits"] += 1
+        # Changes are taken in in order, so this one shows that the one before it has been.
+        signal = f"code/app/signal-{self.counts['host edits']}"
+        self.both("stat", signal)
+        for home in (HOME, "."):
+            os.mkdir(f"{home}/{signal}")
+        self.both("stat", signal, may_lag=True)
+        for home in (HOME, "."):
+            os.rmdir(f"{home}/{signal}")
+        self.both("stat", signal, may_lag=True)
+
+    def is_plain(self, path):
+        """Whether it is in the project, and the model can follow whatever the host does to it."""
+        if not is_in(path, "code/app") or os.path.realpath(path) != os.path.abspath(path):
+            return False
+        ids = self.linked | {os.fstat(fd).st_ino for fd in held.values()}
+        return all(
+            self.rules.level(each) == WRITE
+            and not is_in(each, DENIED_AT_TIMES)
+            and not holds_secret(each)
+            and not (os.path.lexists(each) and os.lstat(each).st_ino in ids)
+            for each in [path, *below(path)]
+        ) and not is_in(DENIED, path)
+
     def change_rules(self):
         for flags, fd in list(held.items()):
             # The model knows the path of an open file only while it has one name.
@@ -321,6 +355,7 @@ def main(fusejail, seed, steps):
     trial = Trial(fusejail, int(seed))
     for step in range(1, int(steps) + 1):
         trial.step()
+        trial.edit_on_host()
         if step % 150 == 0:
             trial.compare()
             trial.change_rules()

@@ -12,6 +12,7 @@ fn allowed_work_matches_a_plain_folder_and_all_else_fails() {
         let script = world.write("~/code/model.py", include_str!("model.py"));
         let trial = world.command("python3").arg(script).arg(world.program());
         let counts = trial.args([&seed.to_string(), "1500"]).timeout(600).succeeds().json();
+        assert!(counts[0]["host edits"].as_u64() > Some(20), "seed {seed}: {counts:?}");
         for kind in ["done", "failed alike", "refused"] {
             assert!(
                 counts[0][kind].as_u64() > Some(100),

@@ -21,7 +21,7 @@ use fusejail_policy::options::RunOptions;
 use fusejail_policy::permissions::Saved;
 use fusejail_policy::session::{Purpose, Session};
 use fusejail_policy::text::shell_word;
-use fusejail_store::{HostStore, Store};
+use fusejail_store::ScratchStore;
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -49,6 +49,7 @@ pub struct Jail {
     pub scratch: Scratch,
     /// Whether changes go to a stage, and not to the host.
     pub is_staged: bool,
+    pub stores: stage::Stores,
     /// What the summary should also say.
     pub notes: Mutex<Vec<String>>,
     /// How the jail changed what the command produced, for the summary to start with.
@@ -107,6 +108,7 @@ impl Jail {
             session,
             scratch,
             is_staged: invocation.options.stage,
+            stores: stage::Stores::new(&invocation.options),
             notes,
             warnings: Mutex::default(),
         })
@@ -116,12 +118,9 @@ impl Jail {
         // It holds a descriptor for each file that any process of the command has open.
         let maximum = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-        let host: Arc<dyn Store> = if self.is_staged {
-            Arc::new(self.start_stage()?)
-        } else {
-            Arc::new(HostStore::new()?)
-        };
-        let (session, scratch) = (Arc::clone(&self.session), self.scratch.folder().to_owned());
+        let (session, host) = (Arc::clone(&self.session), self.host_store()?);
+        let scratch = ScratchStore::new(self.scratch.folder(), Arc::clone(&host))?;
+        let scratch = scratch.within(Arc::clone(&self.stores.quota));
         Ok(Filesystem::new(Options { session, host, scratch, asker })?)
     }
 
@@ -153,6 +152,7 @@ impl Jail {
 
     /// Seals the log and throws private space away. Fails if the log is not whole.
     pub fn close(&self, status: Option<u8>) -> Result<()> {
+        self.close_stores();
         let sealed = self.session.log().seal(status.map(i32::from));
         self.scratch.discard();
         if let Some(failure) = self.session.failure() {

@@ -36,8 +36,7 @@ pub struct Options {
     pub session: Arc<Session>,
     /// Where the host's files are: the real ones, or a stage.
     pub host: Arc<dyn Store>,
-    /// An empty folder for private space.
-    pub scratch: PathBuf,
+    pub scratch: ScratchStore,
     pub asker: Option<Arc<dyn Asker>>,
 }
 
@@ -95,11 +94,10 @@ impl Filesystem {
         let top = machine.stat(Path::new("/"))?;
         let mut near_project = policy.setup().project.iter().flat_map(|root| root.path.ancestors());
         let volume = near_project.find_map(|path| machine.stat(path).ok()).unwrap_or(top).id.device;
-        let scratch = ScratchStore::new(&options.scratch, Arc::clone(&options.host))?;
         let owner = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let core = Core {
             session: options.session,
-            stores: Stores { host: options.host, scratch },
+            stores: Stores { host: options.host, scratch: options.scratch },
             renames: RenameLock::default(),
             nodes: Mutex::new(Nodes::new(&top, volume)),
             handles: Mutex::default(),

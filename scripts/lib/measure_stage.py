@@ -12,6 +12,13 @@ ROUNDS = 7
 CHANGE = """for n in $(seq 0 99); do echo more >> src/0/$n; echo new > src/2/new$n; done
 rm -r src/1; mv src lib"""
 STEPS = {"run": ["run", "--stage", "--", "sh", "-ec", CHANGE], "apply": ["apply"], "undo": ["undo"]}
+MANY = int(os.environ.get("MANY", "200000"))
+# The files are in a folder that was there before, so each is a step of its own.
+WHOLESALE = {
+    "Add": f"for n in $(seq {MANY}); do echo first > file-$n.js; done",
+    "Edit": f"for n in $(seq {MANY}); do echo second >> file-$n.js; done",
+    "Delete": "find . -type f -delete",
+}
 
 
 def cost(arguments: list[str], project: Path) -> tuple[float, float]:
@@ -43,3 +50,11 @@ print("| Files in the project |", " | ".join(f"`{step}`" for step in STEPS), "|"
 print("|---" * (len(STEPS) + 1) + "|")
 for argument in sys.argv[1:]:
     print("|", row(int(argument)), "|")
+
+print(f"\n| Change to {MANY:,} files | `apply` | `undo` |\n|---|---|---|")
+many = Path.home() / "many"
+many.mkdir()
+for kind, script in WHOLESALE.items():
+    cost(["run", "--stage", "--", "sh", "-ec", script], many)
+    figures = [cost([command], many) for command in ("apply", "undo", "apply")][:2]
+    print(f"| {kind} |", " | ".join(f"{ms / 1000:.0f} s, {mib:.0f} MiB" for ms, mib in figures), "|")

@@ -3,15 +3,18 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use crate::review::{Form, Review, is_pending};
+use crate::review::{Form, Verb, WhichPaths, WhichRun};
 
-/// Show what a staged run would change
+/// Show what a run changed, or what a staged run would change
 ///
-/// On a terminal it is a diff to read. Anywhere else it is a patch for `git apply`.
+/// By default this takes the newest run with staged changes. On a terminal it is a diff to read,
+/// with package trees folded. Anywhere else it is a whole patch for `git apply`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run, or the start of its name [default: the newest with staged changes]
-    run: Option<String>,
+    #[command(flatten)]
+    run: WhichRun,
+    #[command(flatten)]
+    paths: WhichPaths,
     /// Show one line for each file
     #[arg(long)]
     stat: bool,
@@ -19,15 +22,14 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
-        let form = match () {
-            () if self.stat => Form::Stat,
-            () if io::stdout().is_terminal() => Form::Screen,
-            () => Form::Patch,
+        let form = match (self.stat, io::stdout().is_terminal()) {
+            (true, true) => Form::ScreenStat,
+            (true, false) => Form::Stat,
+            (false, true) => Form::Screen,
+            (false, false) => Form::Patch,
         };
-        let Some(review) = Review::pick(self.run.as_deref(), "show", is_pending)? else {
-            return Ok(ExitCode::FAILURE);
-        };
-        review.diff(form, &mut io::stdout().lock())?;
-        Ok(ExitCode::SUCCESS)
+        let Some(review) = self.run.open(Verb::Diff)? else { return Ok(ExitCode::FAILURE) };
+        let chosen = review.locate(&self.paths)?;
+        Ok(if review.diff(form, &chosen)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

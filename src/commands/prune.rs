@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
-use fusejail_policy::audit::{self, Retention};
+use fusejail_policy::audit::{self, Retention, Run};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::text::counted;
+use fusejail_store::stage::Stage;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::say;
@@ -31,7 +32,17 @@ impl Args {
             Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN)
         });
         let keep = Retention { newest: self.keep.unwrap_or(0), since };
-        let pruned = audit::prune(&Dirs::from_env()?, keep)?;
+        let dirs = Dirs::from_env()?;
+        // A run that was killed before its first change has left a stage with nothing in it.
+        let is_unused = |run: &Run| {
+            !run.is_running() && run.stage().is_dir() && Stage::status_of(&run.dir).is_none()
+        };
+        for run in audit::list(&dirs)?.filter(is_unused) {
+            if let Ok(Some(stage)) = Stage::open(&run.dir) {
+                let _ = stage.discard();
+            }
+        }
+        let pruned = audit::prune(&dirs, keep)?;
         for (id, reason) in &pruned.spared {
             say(format_args!("fusejail: kept {id}: {reason}"));
         }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use fusejail_policy::audit::{self, Header, Run, RunState, Time};
 use fusejail_policy::dirs::Dirs;
-use fusejail_store::stage::{Stage, Status};
+use fusejail_store::stage::{Stage, Status, kept};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -34,6 +34,10 @@ struct Row<'a> {
     stage: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stage_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undo: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undo_bytes: Option<u64>,
 }
 
 impl Args {
@@ -68,7 +72,18 @@ fn state_name(state: RunState) -> &'static str {
 
 /// How far its staged changes have come, and the bytes that they take on disk.
 fn stage_of(run: &Run) -> Option<(Status, u64)> {
-    Some((Stage::status_of(&run.dir)?, Stage::size_of(&run.dir)?))
+    let status = Stage::status_of(&run.dir).filter(|_| !Stage::is_kept(&run.dir))?;
+    Some((status, Stage::size_of(&run.dir)?))
+}
+
+/// How far a plain run has been undone, if it can be.
+fn undo_of(run: &Run) -> Option<&'static str> {
+    Some(match Stage::status_of(&run.dir).filter(|_| Stage::is_kept(&run.dir))? {
+        Status::Applied => "undoable",
+        Status::PartlyApplied => "partly-undone",
+        Status::Pending => "undone",
+        Status::Interrupted => "interrupted",
+    })
 }
 
 fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
@@ -76,7 +91,10 @@ fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
     let start = run.start.as_ref().filter(|start| start.run == run.id);
     let id = start.is_none().then_some(run.id.as_str());
     let (state, (stage, stage_bytes)) = (state_name(run.state), stage_of(run).unzip());
-    let row = Row { run: id, start, time: run.time, state, status, stage, stage_bytes };
+    let undo = undo_of(run);
+    let undo_bytes = undo.and_then(|_| kept::noted_size(&run.dir));
+    let row =
+        Row { run: id, start, time: run.time, state, status, stage, stage_bytes, undo, undo_bytes };
     audit::write_json(&mut *out, &row)?;
     writeln!(out)
 }
@@ -87,9 +105,10 @@ fn write_run(out: &mut impl Write, run: &Run, dirs: &Dirs, zone: &TimeZone) -> i
         RunState::Sealed(Some(status)) => format!("exit {status}"),
         state => state_name(state).into(),
     };
-    let stage = stage_of(run).map_or("-".into(), |(status, bytes)| {
-        format!("{status} {:.1}", indicatif::DecimalBytes(bytes))
-    });
+    let stage = stage_of(run).map_or(
+        undo_of(run).filter(|undo| *undo != "undoable").unwrap_or("-").into(),
+        |(status, bytes)| format!("{status} {:.1}", indicatif::DecimalBytes(bytes)),
+    );
     let Some(start) = &run.start else {
         return write_row(
             out,

@@ -1,25 +1,101 @@
-//! The stage of a jail: starting it, and its review at the end.
+//! Where a jail's changes go: to a stage, or to the host with the means to undo them.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
-use fusejail_store::stage::{RunRules, StagedStore};
+use fusejail_policy::audit;
+use fusejail_policy::options::RunOptions;
+use fusejail_store::stage::kept::{self, Outcome, UndoableStore};
+use fusejail_store::stage::{RunRules, Stage, StagedStore};
+use fusejail_store::{HostStore, Quota, Store};
 
 use super::Jail;
 
+pub struct Stores {
+    pub quota: Arc<Quota>,
+    /// Once the filesystem has started, unless it is staged or was told to keep nothing.
+    undoable: OnceLock<io::Result<Arc<UndoableStore>>>,
+    outcome: OnceLock<Outcome>,
+}
+
+impl Stores {
+    pub fn new(options: &RunOptions) -> Self {
+        let quota = Quota::new(options.max_disk.map(|size| size.0));
+        Self { quota, undoable: OnceLock::new(), outcome: OnceLock::new() }
+    }
+}
+
 impl Jail {
-    /// Makes the store, and keeps the run's rules beside it, so that a kill loses no answer.
-    pub(super) fn start_stage(&self) -> Result<StagedStore> {
-        let (folder, package) = (self.session.log().dir().join("stage"), self.package.clone());
-        let failed = || format!("cannot make a stage in {}", self.dirs.show(&folder));
-        let store = StagedStore::create(&folder).with_context(failed)?;
-        let rules = RunRules::of(self.session.policy().setup(), package.as_ref());
-        rules.save(&folder).with_context(failed)?;
+    /// The store that stands for the host.
+    pub(super) fn host_store(&self) -> Result<Arc<dyn Store>> {
+        let run = self.session.log().dir();
+        kept::settle_killed(&audit::runs_folder(&self.dirs));
+        if self.is_staged {
+            let folder = run.join("stage");
+            let failed = || format!("cannot make a stage in {}", self.dirs.show(&folder));
+            let store = StagedStore::create(&folder).with_context(failed)?;
+            self.keep_rules(folder.clone()).with_context(failed)?;
+            return Ok(Arc::new(store.within(Arc::clone(&self.stores.quota))));
+        }
+        let start = || {
+            let store = UndoableStore::create(run)?;
+            self.keep_rules(store.folder()).map(|()| Arc::new(store))
+        };
+        Ok(match (!self.options.no_undo).then(|| self.stores.undoable.get_or_init(start)) {
+            Some(Ok(store)) => Arc::<UndoableStore>::clone(store),
+            _ => Arc::new(HostStore::new()?),
+        })
+    }
+
+    /// Keeps the run's rules in `folder` as they change, so that a kill loses no answer.
+    fn keep_rules(&self, folder: PathBuf) -> io::Result<()> {
+        let package = self.package.clone();
+        RunRules::of(self.session.policy().setup(), package.as_ref()).save(&folder)?;
         self.session.watch(move |setup| {
             // Without the new grant, `apply` refuses what needed it.
             if let Err(cause) = RunRules::of(setup, package.as_ref()).save(&folder) {
-                tracing::warn!(%cause, "cannot save the rules of the stage");
+                tracing::warn!(%cause, "cannot save the rules of the run");
             }
         });
-        Ok(store)
+        Ok(())
+    }
+
+    /// What the run did to the host. The first call, for when the command is gone, notes its end.
+    pub fn outcome(&self) -> &Outcome {
+        self.stores.outcome.get_or_init(|| {
+            let run = self.session.log().dir();
+            let outcome = match self.stores.undoable.get() {
+                Some(Ok(store)) => store.finish(),
+                Some(Err(cause)) => Outcome::failed(io::Error::other(cause.to_string())),
+                None => Outcome::default(),
+            };
+            if self.is_staged {
+                let sealed = Stage::open(run)
+                    .and_then(|stage| stage.map(|it| it.seal(&mut |_| {})).transpose());
+                sealed
+                    .map(drop)
+                    .unwrap_or_else(|cause| tracing::warn!(?cause, "cannot seal the stage"));
+            }
+            if let Some(cause) = &outcome.failure {
+                kept::note_unkept(run, &format!("keeping them failed: {cause}"));
+            }
+            kept::expire(&audit::runs_folder(&self.dirs));
+            outcome
+        })
+    }
+
+    /// Notes the run's end, if the summary has not.
+    pub(super) fn close_stores(&self) {
+        self.outcome();
+        let tally = self.session.tally();
+        if self.options.no_undo
+            && !self.is_staged
+            && (tally.wrote_in_project || tally.wrote_outside_project)
+        {
+            kept::note_unkept(self.session.log().dir(), "it ran with --no-undo");
+        }
     }
 
     /// For after [`Jail::close`], when the command is gone. Gives `false` if an apply was refused.

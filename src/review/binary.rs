@@ -1,18 +1,58 @@
 //! The parts of git's patch format that carry a file which is not text.
 
 use std::io::{self, Write};
+use std::path::Path;
+
+use fusejail_policy::repository;
 
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 /// The letter that starts a line says how many bytes it holds, from 1.
 const LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
-/// git's name for this content, which `git apply` checks. All zeros stand for no file.
-pub fn blob_id(content: Option<&[u8]>) -> String {
-    let Some(content) = content else { return "0".repeat(40) };
-    let mut hasher = sha1_smol::Sha1::from(format!("blob {}\0", content.len()));
-    hasher.update(content);
-    hasher.digest().to_string()
+/// How a repository names contents, which `git apply` checks.
+#[derive(Clone, Copy)]
+pub enum BlobIds {
+    Sha1,
+    Sha256,
+}
+
+impl BlobIds {
+    /// Those of the repository that holds `folder`.
+    pub fn for_folder(folder: &Path) -> Self {
+        let top = folder.ancestors().find(|top| top.join(".git").exists()).unwrap_or(folder);
+        let config = repository::common_dir(top).unwrap_or_else(|| top.join(".git")).join("config");
+        let config =
+            config.is_file().then(|| std::fs::read(config).ok()).flatten().unwrap_or_default();
+        let says_so = |line: &str| {
+            line.replace([' ', '\t', '"'], "").eq_ignore_ascii_case("objectformat=sha256")
+        };
+        if String::from_utf8_lossy(&config).lines().any(says_so) {
+            Self::Sha256
+        } else {
+            Self::Sha1
+        }
+    }
+
+    /// All zeros stand for no file.
+    pub fn of(self, content: Option<&[u8]>) -> String {
+        let header = |content: &[u8]| format!("blob {}\0", content.len());
+        match (self, content) {
+            (Self::Sha1, None) => "0".repeat(40),
+            (Self::Sha256, None) => "0".repeat(64),
+            (Self::Sha1, Some(content)) => {
+                let mut hasher = sha1_smol::Sha1::from(header(content));
+                hasher.update(content);
+                hasher.digest().to_string()
+            }
+            (Self::Sha256, Some(content)) => {
+                let mut hasher = hmac_sha256::Hash::new();
+                hasher.update(header(content));
+                hasher.update(content);
+                hasher.finalize().map(|byte| format!("{byte:02x}")).concat()
+            }
+        }
+    }
 }
 
 /// The whole content, deflated and in base 85.

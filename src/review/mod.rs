@@ -1,26 +1,38 @@
-//! Looking at a staged run, and acting on it: what the commands and the end of a run share.
+//! Looking at what a run changed, and acting on it: what the commands and the end of a run share.
 
 mod act;
 mod binary;
 mod diff;
+pub mod fold;
+mod masking;
+mod overview;
+mod pager;
 mod patch;
+mod pick;
 mod question;
+mod render;
+mod stat;
 mod tree;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
-use fusejail_policy::audit::{self, Run};
+use anyhow::{Result, anyhow};
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::text::printable;
-use fusejail_store::stage::{Error, Stage, Status};
+use fusejail_policy::text::{counted, printable};
+use fusejail_store::stage::{Direction, Error, Selection, Stage};
 
-pub use diff::Form;
+pub use overview::Overview;
+pub use pager::paged;
+pub use pick::{Verb, WhichPaths, WhichRun, last_run};
 pub use question::at_end_of_run;
+pub use render::Form;
 
 use crate::say;
 
-/// The stage of one run, open for this process alone.
+/// The most files that are named as not kept.
+const LOST_SHOWN: usize = 10;
+
+/// The changes of one run, open for this process alone.
 pub struct Review {
     dirs: Dirs,
     id: String,
@@ -43,58 +55,29 @@ impl Names {
     fn show(&self, path: &Path) -> String {
         self.inside(path).map_or_else(|| self.dirs.show(path), printable)
     }
-}
 
-pub fn is_pending(status: Status) -> bool {
-    status != Status::Applied
-}
-
-/// Whether the current folder is in the run's project, or holds it.
-pub fn is_at_hand(run: &Run) -> bool {
-    let project = run.start.as_ref().and_then(|start| start.project.as_ref());
-    let both = project.zip(std::env::current_dir().ok());
-    both.is_some_and(|(project, here)| here.starts_with(project) || project.starts_with(here))
+    /// Names the files whose old content was not kept, and so is not `done`.
+    fn tell_lost(&self, lost: &[PathBuf], done: &str) {
+        if !lost.is_empty() {
+            let names = Vec::from_iter(lost.iter().take(LOST_SHOWN).map(|path| self.show(path)));
+            let (files, more) =
+                (counted(lost.len(), "file"), if lost.len() > LOST_SHOWN { ", ..." } else { "" });
+            say(format_args!(
+                "fusejail: {files} could not be kept, and so not {done}: {}{more}",
+                names.join(", ")
+            ));
+        }
+    }
 }
 
 impl Review {
-    /// The run that the user named, or else the newest whose stage `fits`, preferring those of the
-    /// project at hand. If that has nothing to `verb`, says so and gives `None`.
-    pub fn pick(name: Option<&str>, verb: &str, fits: fn(Status) -> bool) -> Result<Option<Self>> {
-        let dirs = Dirs::from_env()?;
-        let has_some = |run: &Run| Stage::status_of(&run.dir).is_some_and(fits);
-        let found = match audit::pick(&dirs, name, |run| is_at_hand(run) && has_some(run))? {
-            None => audit::pick(&dirs, name, has_some)?,
-            found => found,
-        };
-        let Some(run) = found else {
-            say(format_args!(
-                "fusejail: there is nothing to {verb}; `fusejail runs` lists the runs"
-            ));
-            return Ok(None);
-        };
-        if run.is_running() {
-            bail!("run {} is still in progress; wait for it to end, or unmount it", run.id);
-        }
-        let review = if has_some(&run) { Self::open(dirs, &run.id, &run.dir)? } else { None };
-        if review.is_none() {
-            let why = match Stage::status_of(&run.dir) {
-                Some(Status::Applied) => "it is applied",
-                Some(_) => "it is not applied",
-                None => "it holds no staged changes",
-            };
-            say(format_args!("fusejail: there is nothing to {verb} in run {}: {why}", run.id));
-        }
-        Ok(review)
-    }
-
-    pub fn project(&self) -> &Path {
-        &self.names.project
-    }
-
-    /// Whether any pending change is at, above or below `path`.
-    pub fn has_change_near(&self, path: &Path) -> bool {
-        let changes = self.stage.pending().unwrap_or_default();
-        changes.iter().any(|change| change.path.starts_with(path) || path.starts_with(&change.path))
+    /// The paths that the user means, among the changes of this run.
+    pub fn locate(&self, paths: &WhichPaths) -> Result<Selection> {
+        paths.locate(&self.names.project, |path| {
+            let changes = [Direction::Apply, Direction::Undo].map(|way| self.stage.changes(way));
+            let mut changes = changes.into_iter().flatten().flatten();
+            changes.any(|change| change.path.starts_with(path) || path.starts_with(&change.path))
+        })
     }
 
     fn open(dirs: Dirs, id: &str, folder: &Path) -> Result<Option<Self>> {
@@ -116,7 +99,7 @@ fn failure(id: &str, verb: &str, error: Error) -> anyhow::Error {
         Error::Busy => {
             anyhow!("another fusejail is at work on run {id}; try again when it is done")
         }
-        Error::Unfinished => anyhow!("run {id} is only half applied; {go_on}"),
+        Error::Unfinished => anyhow!("run {id} is only half applied or undone; {go_on}"),
         Error::Interrupted(cause) => {
             anyhow!(
                 "cannot {verb} all of run {id}: {cause}\n  Nothing is lost. Once that is put right, {go_on}"
@@ -124,13 +107,15 @@ fn failure(id: &str, verb: &str, error: Error) -> anyhow::Error {
         }
         Error::Failed(cause) => anyhow!("cannot {verb} run {id}: {cause}; nothing was changed"),
         Error::Tied { from, to } => anyhow!(
-            "{} got the name {} by a rename or a link, which cannot be applied in part; \
-             give --only for both, or for a folder that holds both",
+            "{} got the name {} by a rename or a link, which cannot be taken in part; \
+             choose both, or a folder that holds both",
             printable(from),
             printable(to),
         ),
         Error::NothingAt(path) => anyhow!("run {id} has no change at {}", printable(path)),
-        Error::Conflicts(_) => anyhow!("cannot {verb} run {id}: it conflicts with later changes"),
+        Error::Conflicts(_) | Error::Stuck(_) => {
+            anyhow!("cannot {verb} run {id}: it conflicts with later changes")
+        }
     }
 }
 

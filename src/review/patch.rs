@@ -12,7 +12,7 @@ use fusejail_store::stage::Side;
 use rustix::fs::OFlags;
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::binary;
+use super::binary::{self, BlobIds};
 
 /// `git apply` takes no patch of this size.
 pub const LARGEST: u64 = 1 << 30;
@@ -28,26 +28,52 @@ const LINK: u32 = 0o120000;
 pub struct Blob {
     mode: u32,
     content: Vec<u8>,
+    /// Stands for what `content` lacks, so that two versions are equal only if the files are.
+    unshown: Option<blake3::Hash>,
+    is_masked: bool,
 }
 
 impl Blob {
-    /// Reads at most one byte more than `limit`. Only files and links are anything to git.
-    pub fn read(host: &Tree, side: &Side, limit: u64) -> io::Result<Option<Self>> {
-        Ok(Some(match side.kind {
-            EntryKind::Link => Self {
-                mode: LINK,
-                content: host.read_link(&side.file)?.into_os_string().into_vec(),
-            },
+    /// Keeps at most one byte more than `limit`, and reads on only if the file `may_be_equal` to
+    /// another. Only files and links are anything to git.
+    pub fn read(
+        host: &Tree,
+        side: &Side,
+        limit: u64,
+        may_be_equal: bool,
+    ) -> io::Result<Option<Self>> {
+        let (mut content, mut unshown) = (Vec::new(), None);
+        let mode = match side.kind {
+            EntryKind::Link => {
+                content = host.read_link(&side.file)?.into_os_string().into_vec();
+                LINK
+            }
             EntryKind::File => {
-                let mut content = Vec::new();
-                host.open(&side.file, OFlags::RDONLY)?
-                    .0
-                    .take(limit + 1)
-                    .read_to_end(&mut content)?;
-                Self { mode: if side.mode & 0o100 == 0 { 0o100644 } else { 0o100755 }, content }
+                let (file, _) = host.open(&side.file, OFlags::RDONLY)?;
+                (&file).take(limit + 1).read_to_end(&mut content)?;
+                if side.size > limit {
+                    let mut rest = blake3::Hasher::new();
+                    rest.update(&side.size.to_le_bytes());
+                    unshown = Some(
+                        if may_be_equal { rest.update_reader(file)? } else { &rest }.finalize(),
+                    );
+                }
+                if side.mode & 0o100 == 0 { 0o100644 } else { 0o100755 }
             }
             EntryKind::Folder | EntryKind::Special => return Ok(None),
-        }))
+        };
+        Ok(Some(Self { mode, content, unshown, is_masked: false }))
+    }
+
+    /// Keeps only what `shown` makes of a file's content, if anything.
+    pub fn mask(&mut self, shown: impl FnOnce(&[u8]) -> Option<Vec<u8>>) {
+        let masked = (self.mode != LINK).then(|| shown(&self.content).unwrap_or_default());
+        if let Some(masked) = masked.filter(|masked| *masked != self.content) {
+            let mut all = blake3::Hasher::new();
+            all.update(&self.content)
+                .update(self.unshown.as_ref().map_or(&[], |rest| rest.as_bytes()));
+            (self.content, self.unshown, self.is_masked) = (masked, Some(all.finalize()), true);
+        }
     }
 }
 
@@ -95,6 +121,17 @@ impl<'a> Patch<'a> {
         [&self.old.1, &self.new.1].map(|blob| blob.as_ref().map(|blob| &blob.content[..]))
     }
 
+    pub fn is_masked(&self) -> bool {
+        [&self.old.1, &self.new.1].into_iter().flatten().any(|blob| blob.is_masked)
+    }
+
+    /// Whether the versions differ only in what is not shown.
+    fn is_veiled(&self) -> bool {
+        let [old, new] = self.contents().map(Option::unwrap_or_default);
+        let unshown = |blob: &Option<Blob>| blob.as_ref().and_then(|blob| blob.unshown);
+        old == new && unshown(&self.old.1) != unshown(&self.new.1)
+    }
+
     fn is_binary(&self) -> bool {
         let is_binary =
             |content: &&[u8]| content.len() as u64 > LARGEST_TEXT || content.contains(&0);
@@ -104,15 +141,19 @@ impl<'a> Patch<'a> {
     /// How many lines it adds and removes, unless it is binary.
     pub fn line_counts(&self) -> Option<(usize, usize)> {
         let [old, new] = self.contents().map(|content| lines(content.unwrap_or_default()));
-        let ops = (!self.is_binary()).then(|| compare(&old, &new))?;
+        let ops = (!self.is_binary() && !self.is_veiled()).then(|| compare(&old, &new))?;
         let changed = ops.iter().filter(|op| op.tag() != DiffTag::Equal);
         Some(
             changed.fold((0, 0), |(a, b), op| (a + op.new_range().len(), b + op.old_range().len())),
         )
     }
 
-    /// `is_exact` asks for what `git apply` needs, and not only for what a person can read.
-    pub fn write(&self, out: &mut dyn Write, is_exact: bool) -> io::Result<()> {
+    /// With `ids` it has what `git apply` needs, and not only what a person can read.
+    pub fn write(&self, out: &mut dyn Write, ids: Option<BlobIds>) -> io::Result<()> {
+        let is_exact = ids.is_some();
+        if is_exact && self.is_veiled() {
+            return writeln!(out, "# {}: only secrets differ", quoted("", self.new.0));
+        }
         let name = |prefix, path: &Path| match is_exact {
             true => quoted(prefix, path),
             false if path.is_absolute() => printable(path),
@@ -137,15 +178,15 @@ impl<'a> Patch<'a> {
             )?;
         }
         let [old, new] = self.contents();
-        let is_cut = !is_exact && new.is_some_and(|new| new.len() as u64 > LARGEST_TEXT);
-        if old.unwrap_or_default() == new.unwrap_or_default() && !is_cut {
+        if self.is_veiled() && self.is_masked() {
+            return writeln!(out, "Only secrets differ: not shown");
+        }
+        if old.unwrap_or_default() == new.unwrap_or_default() && !self.is_veiled() {
             return Ok(());
         }
-        if self.is_binary() && !is_exact {
-            return writeln!(out, "Binary or very large: not shown");
-        }
         if self.is_binary() {
-            writeln!(out, "index {}..{}", binary::blob_id(old), binary::blob_id(new))?;
+            let Some(ids) = ids else { return writeln!(out, "Binary or very large: not shown") };
+            writeln!(out, "index {}..{}", ids.of(old), ids.of(new))?;
             writeln!(out, "GIT binary patch")?;
             binary::write_literal(out, new.unwrap_or_default())?;
             return binary::write_literal(out, old.unwrap_or_default());

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use fusejail_policy::dirs::Dirs;
+use fusejail_store::stage::{Direction, Selection};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 
 use super::{Review, failure, is_coloured, tree};
@@ -24,20 +25,19 @@ pub fn at_end_of_run(
     quiet: bool,
 ) -> Result<bool> {
     let Some(mut review) = Review::open(dirs.clone(), id, folder)? else { return Ok(true) };
-    let entries = review.stage.list(false).map_err(|error| failure(id, "read", error))?;
+    let changes = review.stage.changes(Direction::Apply);
+    let entries = changes.and_then(|changes| review.stage.list(&changes, Direction::Apply, false));
+    let entries = entries.map_err(|error| failure(id, "read", error))?;
     if entries.is_empty() {
-        review.stage.tidy()?;
+        review.stage.discard().map_err(|error| failure(id, "discard", error))?;
         if !quiet {
             say("fusejail: no changes were staged");
         }
         return Ok(true);
     }
-    let asks = may_ask
-        && !is_ci()
-        && io::stdin().is_terminal()
-        && io::stderr().is_terminal()
-        && is_foreground();
+    let asks = may_ask && can_ask();
     let tree = tree::Tree::of(&entries, &review.names);
+    drop(entries);
     let project = dirs.show(&review.names.project);
     if quiet && !asks {
         return Ok(true);
@@ -46,10 +46,10 @@ pub fn at_end_of_run(
     if asks {
         tree.write(&mut io::stderr(), is_coloured())?;
         loop {
-            match ask().unwrap_or(b'k') {
-                b'a' => return review.apply(&[]),
+            match ask(QUESTION, b"adxk").unwrap_or(b'k') {
+                b'a' => return review.apply(&Selection::default()),
                 b'x' => return review.discard().map(|()| true),
-                b'd' => review.show_diff(&mut io::stderr())?,
+                b'd' => review.show_diff()?,
                 _ => break,
             }
         }
@@ -61,13 +61,21 @@ pub fn at_end_of_run(
     Ok(true)
 }
 
+pub fn can_ask() -> bool {
+    !is_ci() && io::stdin().is_terminal() && io::stderr().is_terminal() && is_foreground()
+}
+
+pub fn confirm(question: &str) -> bool {
+    ask(&format!("  {question} [y/N] "), b"yYnN\n").is_ok_and(|key| key.eq_ignore_ascii_case(&b'y'))
+}
+
 /// A job in the background would be stopped by reading the terminal.
 fn is_foreground() -> bool {
     termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
 }
 
-/// One key. Those typed before the question are dropped, and Ctrl-C or Ctrl-D keeps the stage.
-fn ask() -> io::Result<u8> {
+/// One of `answers`. Keys typed before the question are dropped, and Ctrl-C or Ctrl-D gives a space.
+fn ask(question: &str, answers: &[u8]) -> io::Result<u8> {
     let mut keyboard = File::from(rustix::io::dup(io::stdin())?);
     let usual = termios::tcgetattr(&keyboard)?;
     let mut by_key = usual.clone();
@@ -75,14 +83,14 @@ fn ask() -> io::Result<u8> {
     by_key.special_codes[SpecialCodeIndex::VMIN] = 1;
     by_key.special_codes[SpecialCodeIndex::VTIME] = 0;
     termios::tcsetattr(&keyboard, OptionalActions::Flush, &by_key)?;
-    let answer = io::stderr().write_all(QUESTION.as_bytes()).and_then(|()| {
+    let answer = io::stderr().write_all(question.as_bytes()).and_then(|()| {
         loop {
             // A key that comes with others is part of a paste, or of the code of an arrow key.
             let mut keys = [0; 4096];
             let count = keyboard.read(&mut keys)?;
             match keys[..count] {
-                [] | [3 | 4] => return Ok(b'k'),
-                [key] | [key, b'\n'] if b"adxk".contains(&key) => return Ok(key),
+                [] | [3 | 4] => return Ok(b' '),
+                [key] | [key, b'\n'] if answers.contains(&key) => return Ok(key),
                 _ => {}
             }
         }

@@ -1,4 +1,4 @@
-//! The staged changes as a short tree, in which large folders are folded.
+//! A run's changes as a short tree, in which large folders are folded.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -12,13 +12,12 @@ use fusejail_policy::repository;
 use fusejail_policy::text::{counted, printable};
 use fusejail_store::stage::{Entry, Side};
 
-use super::Names;
+use super::{Names, fold};
 
 /// Folders are opened, the smallest first, while the tree stays within this many lines.
 const LINES: usize = 36;
 /// The most lines for the entries of one folder, or for the files that tools will execute.
 const WIDEST: usize = 40;
-const ALWAYS_FOLDED: [&str; 4] = ["node_modules", ".git", ".venv", "site-packages"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verb {
@@ -169,7 +168,7 @@ impl Branch {
     }
 
     fn is_open(&self, name: &OsStr, limit: usize) -> bool {
-        self.counts.iter().sum::<usize>() <= limit && !ALWAYS_FOLDED.iter().any(|it| name == *it)
+        self.counts.iter().sum::<usize>() <= limit && !fold::is_tree(name)
     }
 
     fn lines(&self, limit: usize) -> usize {

@@ -3,6 +3,7 @@
 //! Warnings come first, then the headline, rows, notes, and the commands to go on with. What is
 //! routine is left out, or nobody would read the line that matters.
 
+mod changes;
 mod discarded;
 mod global_install;
 mod refusals;
@@ -49,6 +50,7 @@ impl Summary<'_> {
         let mut warnings = self.jail.warnings.lock().clone();
         warnings.extend(self.global_install(tally.wrote_outside_project));
         warnings.extend(self.dangling_link(&tally));
+        warnings.extend(self.limits());
 
         let mut rows = self.refusals(&tally);
         let has_details = !rows.is_empty();
@@ -57,6 +59,7 @@ impl Summary<'_> {
         rows.extend(self.executed(&tally).filter(|_| !self.jail.is_staged));
 
         let mut notes = self.notes();
+        notes.extend(self.losses());
         notes.extend(has_details.then(|| "details: fusejail log".into()));
 
         let mut text = String::new();

@@ -10,6 +10,7 @@ mod quota;
 mod scratch;
 pub mod stage;
 mod stores;
+mod sys;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};

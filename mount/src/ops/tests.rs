@@ -45,7 +45,8 @@ impl Scene {
         let log = Log::create(&dirs, start).unwrap();
         let session = Arc::new(Session::new(Policy::new(setup), log, None));
         let host = Arc::new(HostStore::new().unwrap());
-        let filesystem = Filesystem::new(Options { session, host, scratch: home, asker: None });
+        let scratch = fusejail_store::ScratchStore::new(&home, host.clone()).unwrap();
+        let filesystem = Filesystem::new(Options { session, host, scratch, asker: None });
         Self { filesystem: filesystem.unwrap(), project, _home: folder }
     }
 

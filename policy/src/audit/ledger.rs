@@ -10,10 +10,11 @@ use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::VERSION;
-use super::chain::{Chain, Lines, Mac, last_line};
+use super::chain::{Chain, Lines, Mac, is_type, last_line};
 use super::key::Key;
 use crate::dirs::Dirs;
 use crate::{Error, Result};
@@ -84,6 +85,25 @@ impl Ledger {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::io("read the ledger", &path, cause)),
         }
+    }
+
+    /// The place of each run among those that have started. Nothing is verified.
+    pub fn order(dirs: &Dirs) -> HashMap<String, usize> {
+        #[derive(Deserialize)]
+        struct Started {
+            run: String,
+        }
+        let mut order = HashMap::default();
+        let Ok(Some(ledger)) = Self::for_reading(Self::path(dirs)) else { return order };
+        let mut lines = Lines::new(&ledger.file);
+        while let Ok(Some(line)) = lines.read() {
+            if let Some(Ok(Started { run })) =
+                is_type(line, STARTED).then(|| serde_json::from_slice(line))
+            {
+                order.insert(run, order.len());
+            }
+        }
+        order
     }
 
     /// Adds an entry. The cost does not depend on how many there are.

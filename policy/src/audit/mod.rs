@@ -25,7 +25,7 @@ pub use json::write_json;
 pub use prune::{Pruned, Retention, Spared, prune};
 pub use reader::Records;
 pub use record::{Header, LoggedRule, Record, Time};
-pub use runs::{Run, RunState, list, pick};
+pub use runs::{Run, RunState, folder as runs_folder, list, named, pick};
 pub use suggest::Suggestion;
 pub use verify::{Evidence, Fault, Integrity, LedgerIntegrity};
 pub use writer::Log;

@@ -9,15 +9,16 @@ use jiff::civil::DateTime;
 use jiff::{Timestamp, tz::Offset};
 
 use super::chain::{Lines, is_type, last_line};
+use super::ledger::Ledger;
 use super::record::{END, End, Header, START};
-use super::{Records, Time};
+use super::{Evidence, Integrity, Records, Time};
 use crate::dirs::Dirs;
 use crate::text::printable;
 use crate::{Error, Result};
 
 pub const LOG_FILE: &str = "audit.jsonl";
 
-/// A run is named by when it started, in UTC to the microsecond, so names sort by age.
+/// A run is named by when it started, in UTC to the microsecond, so names mostly sort by age.
 const ID_FORMAT: &str = "%Y%m%d-%H%M%S-%6f";
 
 /// A run as its folder presents it. Nothing here has been verified.
@@ -65,9 +66,18 @@ impl Run {
     }
 }
 
-/// Every run, newest first. Each is read only when the iterator gets to it.
+/// Every run, newest first by the order of the ledger, which no clock can upset. Each is read only
+/// when the iterator gets to it.
 pub fn list(dirs: &Dirs) -> Result<impl Iterator<Item = Run>> {
-    Ok(ids(dirs)?.into_iter().rev().filter_map(|id| Run::load(dirs, id)))
+    let mut ids = ids(dirs)?;
+    let order = Ledger::order(dirs);
+    ids.sort_by_cached_key(|id| order.get(id).copied());
+    Ok(ids.into_iter().rev().filter_map(|id| Run::load(dirs, id)))
+}
+
+/// The run with exactly this id.
+pub fn named(dirs: &Dirs, id: &str) -> Option<Run> {
+    Run::load(dirs, id.into()).filter(|run| run.dir.is_dir())
 }
 
 /// The run that the user named by its id or a unique start of it, whether or not it `fits`.
@@ -78,9 +88,24 @@ pub fn pick(
     fits: impl FnMut(&Run) -> bool,
 ) -> Result<Option<Run>> {
     match name {
-        Some(name) => Ok(Run::load(dirs, complete(name, &ids(dirs)?)?.clone())),
+        Some(name) => {
+            let ids = ids(dirs)?;
+            let is_known = ids.iter().any(|id| id.starts_with(name));
+            let id = complete(name, &ids).map_err(|error| {
+                (!is_known).then(|| pruned(dirs, name)).flatten().unwrap_or(error)
+            })?;
+            Ok(Run::load(dirs, id.clone()))
+        }
         None => Ok(list(dirs)?.find(fits)),
     }
+}
+
+/// The error for a name that only a pruned run had.
+fn pruned(dirs: &Dirs, name: &str) -> Option<Error> {
+    let evidence = Evidence::gather(dirs).ok()?;
+    let id = evidence.complete(name).ok()?;
+    let message = format!("run {id} was pruned, so its log and its changes are gone");
+    (evidence.verify(id).ok()? == Integrity::Pruned).then(|| Error::invalid(message))
 }
 
 /// The one id that starts with `name`. The name itself never becomes part of a path.
@@ -102,7 +127,7 @@ pub(super) fn complete<'a>(
 }
 
 /// The folder that holds every run's.
-pub(super) fn folder(dirs: &Dirs) -> PathBuf {
+pub fn folder(dirs: &Dirs) -> PathBuf {
     dirs.state().join("runs")
 }
 

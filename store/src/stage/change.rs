@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use fusejail_policy::disk::Stat;
+use fusejail_policy::disk::{Stat, Tree};
 use fusejail_policy::engine::EntryKind;
 use fusejail_policy::text::lossless;
 use serde::{Deserialize, Serialize};
@@ -59,13 +59,14 @@ pub enum What {
     Move {
         from: Stored,
         was: Fingerprint,
-        pointer: Stored,
+        /// The link in the stage that stands for it, if there is one.
+        pointer: Option<Stored>,
     },
     /// One more name for a file of the host.
     Link {
         from: Stored,
         was: Fingerprint,
-        pointer: Stored,
+        pointer: Option<Stored>,
     },
     Edit(Box<Edit>),
     /// The mode that something new gets last of all, as it shuts its owner out.
@@ -108,6 +109,23 @@ impl Change {
     }
 }
 
+/// An edit is made first, and has then checked a file under all of its names, and changed it.
+pub fn defer_to_edits(host: &Tree, changes: &mut [Change]) {
+    let shared = |path: &Path| host.stat(path).ok().filter(|it| it.links > 1 && !it.is_folder());
+    let edits = changes.iter().filter(|change| matches!(change.what, What::Edit(_)));
+    let edited: HashSet<_> = edits.filter_map(|edit| Some(shared(&edit.path)?.id)).collect();
+    for Change { path, what } in changes.iter_mut().filter(|_| !edited.is_empty()) {
+        let (path, was) = match what {
+            What::Remove { was } => (&**path, was),
+            What::Move { from, was, .. } | What::Link { from, was, .. } => (&**from, was),
+            _ => continue,
+        };
+        if shared(path).is_some_and(|stat| edited.contains(&stat.id)) {
+            *was = Fingerprint::any(was.kind);
+        }
+    }
+}
+
 /// Translates between paths before and after a list of changes.
 #[derive(Default)]
 pub struct Layout<'a> {
@@ -128,7 +146,7 @@ impl<'a> Layout<'a> {
                 What::Remove { .. } => drop(layout.departures.insert(path, None)),
                 What::Move { from, pointer, .. } | What::Link { from, pointer, .. } => {
                     layout.arrivals.insert(path, Some(from));
-                    layout.pointers.insert(pointer);
+                    layout.pointers.extend(pointer.as_deref());
                     if matches!(what, What::Move { .. }) {
                         layout.departures.insert(from, Some(path));
                     }

@@ -82,6 +82,18 @@ pub fn optional(result: io::Result<()>) -> io::Result<()> {
     result.or_else(|error| if is_full(&error) { Err(error) } else { Ok(()) })
 }
 
+/// Gives an entry just these.
+pub fn set_xattrs((tree, path): At, wanted: &Xattrs) -> io::Result<()> {
+    let present = xattrs((tree, path));
+    for name in present.keys().chain(wanted.keys().filter(|name| !present.contains_key(*name))) {
+        if present.get(name) != wanted.get(name) {
+            let value = wanted.get(name).map(|value| (&value[..], XattrFlags::empty()));
+            tree.set_xattr(path, &decode(name), value)?;
+        }
+    }
+    Ok(())
+}
+
 /// Those that can be read.
 pub fn xattrs((tree, path): At) -> Xattrs {
     let names = tree.xattr_names(path).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! A run's stage after the run: reviewing, applying, undoing and discarding it.
+//! What a run has left in its folder: a stage, or the means to undo a plain run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
@@ -6,26 +6,26 @@ use std::io::{self, BufRead, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 
 use fusejail_policy::disk::Tree;
-use fusejail_policy::engine::Policy;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::apply::batch::Batch;
-use super::apply::{Conflict, Disk, Progress, judge, select};
+use super::apply::{Conflict, Direction, Disk, Progress, execute};
 use super::change::{Change, What};
 use super::journal::{JOURNAL, VERSION, check_version};
+use super::kept::{self, KEPT};
 use super::listing::{self, Entry};
 use super::walk::walk;
-use super::{RunRules, read};
+use super::{RunRules, read, seal};
 
 /// The folder's name while anything in it is pending, for which `prune` spares the run.
-const PENDING: &str = "stage";
+pub(super) const PENDING: &str = "stage";
 /// Its name once it serves only to undo.
 const APPLIED: &str = "undo";
 /// Its name while it is being deleted.
 const DISCARDED: &str = "discarded";
 /// In a stage that is kept for an undo, this file says that the rest is not wanted.
-const REST_DISCARDED: &str = "rest-discarded";
+pub(super) const REST_DISCARDED: &str = "rest-discarded";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -36,6 +36,13 @@ pub enum Status {
     /// An apply or an undo was stopped on its way.
     Interrupted,
     Applied,
+}
+
+impl Status {
+    /// Whether there is anything to do in this direction.
+    pub fn allows(self, direction: Direction) -> bool {
+        self != if direction == Direction::Apply { Self::Applied } else { Self::Pending }
+    }
 }
 
 impl std::fmt::Display for Status {
@@ -58,6 +65,8 @@ pub enum Error {
     Unfinished,
     /// Some steps were taken. Applying again finishes them, and an undo takes them back.
     Interrupted(io::Error),
+    /// Some steps were taken, and then files changed, so that they could not be taken back.
+    Stuck(BTreeSet<Conflict>),
     /// Nothing was changed.
     Failed(io::Error),
 }
@@ -68,37 +77,63 @@ impl From<io::Error> for Error {
     }
 }
 
-/// A stage whose run has ended. No other process can open it meanwhile.
+impl Error {
+    /// For when some steps have been taken.
+    pub(super) fn midway(self) -> Self {
+        match self {
+            Self::Failed(cause) => Self::Interrupted(cause),
+            Self::Conflicts(conflicts) => Self::Stuck(conflicts),
+            other => other,
+        }
+    }
+
+    pub(super) fn about(self, path: &Path) -> Self {
+        if let Self::Failed(cause) = self { execute::about(path, cause).into() } else { self }
+    }
+}
+
+/// The changes of a run that has ended. No other process can open them meanwhile.
 pub struct Stage {
-    disk: Disk,
+    pub(super) disk: Disk,
+    /// Whether this process has removed the seal, and owes a new one.
+    pub(super) is_unsealed: bool,
     _lock: File,
 }
 
 impl Stage {
-    /// The folder of the stage, whether it is pending or applied, in the folder of a run.
+    /// The folder with the changes, in the folder of a run.
     fn folder(run: &Path) -> Option<PathBuf> {
-        [PENDING, APPLIED].map(|name| run.join(name)).into_iter().find(|folder| folder.is_dir())
+        let staged =
+            [PENDING, APPLIED].map(|name| run.join(name)).into_iter().find(|it| it.is_dir());
+        staged.or_else(|| Some(run.join(KEPT)).filter(|kept| kept.join(JOURNAL).exists()))
     }
 
-    /// What the run with this folder has staged, if anything. It takes no lock and reads little.
+    /// Whether the run with this folder was a plain one that keeps the means to undo it.
+    pub fn is_kept(run: &Path) -> bool {
+        Self::folder(run).is_some_and(|folder| folder.ends_with(KEPT))
+    }
+
+    /// How far the changes of the run with this folder are in the project, if it has any.
+    /// It takes no lock and reads little.
     pub fn status_of(run: &Path) -> Option<Status> {
-        let folder = Self::folder(run)?;
-        let is_unused = |journal| BufReader::new(journal).split(b'\n').nth(1).is_none();
-        match Batch::last(&folder) {
-            Ok(None) if File::open(folder.join(JOURNAL)).is_ok_and(is_unused) => None,
-            Ok(None) => Some(Status::Pending),
-            Ok(Some(batch)) if batch.is_done() && folder.ends_with(APPLIED) => {
-                Some(Status::Applied)
-            }
-            Ok(Some(batch)) if batch.is_done() => Some(Status::PartlyApplied),
-            _ => Some(Status::Interrupted),
-        }
+        Self::status_in(&Self::folder(run)?)
     }
 
-    /// When the last apply of a run that is not undone began.
-    pub fn applied_at(run: &Path) -> Option<std::time::SystemTime> {
-        let folder = Self::folder(run)?;
-        Batch::last(&folder).ok()??.began(&folder).ok()
+    fn status_in(folder: &Path) -> Option<Status> {
+        let is_unused = |journal| BufReader::new(journal).split(b'\n').nth(1).is_none();
+        let is_rest_gone = || folder.ends_with(APPLIED) || folder.join(REST_DISCARDED).exists();
+        Some(match Batch::last(folder) {
+            Ok(None) if File::open(folder.join(JOURNAL)).is_ok_and(is_unused) => return None,
+            Ok(None) if folder.ends_with(KEPT) => Status::Applied,
+            Ok(None) => Status::Pending,
+            Ok(Some(batch)) if batch.is_done() => match (batch.direction, batch.is_last) {
+                (Direction::Undo, true) => Status::Pending,
+                (Direction::Apply, true) => Status::Applied,
+                _ if is_rest_gone() => Status::Applied,
+                _ => Status::PartlyApplied,
+            },
+            _ => Status::Interrupted,
+        })
     }
 
     /// The bytes that a run's stage takes on disk, as far as they can be counted.
@@ -120,32 +155,70 @@ impl Stage {
             TryLockError::WouldBlock => Error::Busy,
             TryLockError::Error(cause) => cause.into(),
         })?;
-        let Some(stage) = Self::folder(&run.canonicalize()?) else { return Ok(None) };
-        Ok(Some(Self { disk: Disk { tree: Tree::host()?, stage }, _lock: lock }))
+        let run = run.canonicalize()?;
+        if Self::is_kept(&run) {
+            kept::settle(&run)?;
+        }
+        let Some(stage) = Self::folder(&run) else { return Ok(None) };
+        Ok(Some(Self {
+            disk: Disk { tree: Tree::host()?, stage },
+            is_unsealed: false,
+            _lock: lock,
+        }))
+    }
+
+    pub fn is_staged(&self) -> bool {
+        !self.disk.stage.ends_with(KEPT)
+    }
+
+    /// The folder of the run.
+    pub(super) fn run(&self) -> &Path {
+        self.disk.stage.parent().unwrap_or(&self.disk.stage)
+    }
+
+    /// Whether there may be anything to do in this direction.
+    pub fn can(&self, direction: Direction) -> bool {
+        let is_dropped =
+            direction == Direction::Apply && self.disk.stage.join(REST_DISCARDED).exists();
+        let status = Self::status_in(&self.disk.stage).filter(|_| self.disk.stage.exists());
+        !is_dropped && status.is_some_and(|status| status.allows(direction))
     }
 
     pub fn rules(&self) -> Result<RunRules, Error> {
         Ok(RunRules::load(&self.disk.stage)?)
     }
 
-    /// The changes that are not applied.
-    pub fn pending(&self) -> Result<Vec<Change>, Error> {
-        let stage = &self.disk.stage;
-        Ok(match Batch::last(stage)? {
-            Some(batch) if !batch.is_done() => return Err(Error::Unfinished),
-            _ if stage.join(REST_DISCARDED).exists() => Vec::new(),
-            Some(batch) => batch.plan(stage)?.remaining,
-            None => read::changes(stage)?,
-        })
+    /// Notes what a stage holds when its run has ended, so that later damage shows.
+    pub fn seal(&self, progress: Progress) -> Result<(), Error> {
+        // Reading it opens up what the run has locked.
+        read::changes(&self.disk.stage)?;
+        Ok(seal::make(&self.disk.stage, progress)?)
     }
 
-    /// The pending changes by path. `file_by_file` spells out what is in a moved folder.
-    pub fn list(&self, file_by_file: bool) -> Result<BTreeMap<PathBuf, Entry>, Error> {
-        Ok(listing::list(&self.disk.tree, &self.disk.stage, &self.pending()?, file_by_file)?)
+    pub fn verify(&self, progress: Progress) -> Result<(), Error> {
+        Ok(seal::verify(&self.disk.stage, progress)?)
     }
 
-    /// The files that the run changed or deleted, and that the host has changed since.
-    pub fn outdated(&self) -> Result<Vec<PathBuf>, Error> {
+    /// The files of a plain run whose old content could not be kept.
+    pub fn lost(&self) -> Vec<PathBuf> {
+        let lost = (!self.is_staged()).then(|| kept::lost(&self.disk.tree, &self.disk.stage));
+        lost.and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// What the run did, by path, as far as `changes` in this `direction` tell of it.
+    /// `file_by_file` spells out what is in a moved folder.
+    pub fn list(
+        &self,
+        changes: &[Change],
+        direction: Direction,
+        file_by_file: bool,
+    ) -> Result<BTreeMap<PathBuf, Entry>, Error> {
+        let entries = listing::list(&self.disk.tree, &self.disk.stage, changes, file_by_file)?;
+        Ok(if direction == Direction::Undo { listing::reverse(entries) } else { entries })
+    }
+
+    /// The files that `changes` would change or delete, and that the host has changed since.
+    pub fn outdated(&self, changes: Vec<Change>) -> Vec<PathBuf> {
         let tree = &self.disk.tree;
         let is_outdated = |Change { path, what }: &Change| {
             let was = match what {
@@ -155,74 +228,19 @@ impl Stage {
             };
             tree.stat(path).is_ok_and(|now| !was.matches(tree, path, &now))
         };
-        Ok(self.pending()?.into_iter().filter(is_outdated).map(|change| change.path).collect())
-    }
-
-    /// Applies the changes at or below the paths in `only`, or else all, and gives them.
-    ///
-    /// If an earlier apply was stopped, this finishes that one instead.
-    pub fn apply(
-        &mut self,
-        policy: &Policy,
-        only: &[PathBuf],
-        progress: Progress,
-    ) -> Result<Vec<Change>, Error> {
-        let disk = &self.disk;
-        let plan = match Batch::last(&disk.stage)?.filter(|batch| !batch.is_done()) {
-            Some(batch) => {
-                let plan = batch.plan(&disk.stage)?;
-                let refused = judge::refusals_by_path(policy, plan.paths());
-                if !refused.is_empty() {
-                    return Err(Error::Conflicts(refused));
-                }
-                batch.resume(disk, &plan, progress)?;
-                plan
-            }
-            None => {
-                let chosen = select::select(disk, self.pending()?, only)?;
-                if chosen.0.is_empty() {
-                    return Ok(self.tidy().map(|()| Vec::new())?);
-                }
-                let refused = judge::refusals(policy, disk, &chosen.0)?;
-                Batch::start(disk, chosen, refused, progress)?
-            }
-        };
-        if plan.remaining.is_empty() || self.disk.stage.join(REST_DISCARDED).exists() {
-            self.rename(APPLIED).map_err(Error::Interrupted)?;
-        }
-        Ok(plan.applied)
-    }
-
-    /// Takes back the last apply, whose changes are then pending again, and gives them.
-    pub fn undo(&mut self, progress: Progress) -> Result<Vec<Change>, Error> {
-        let Some(batch) = Batch::last(&self.disk.stage)? else { return Ok(Vec::new()) };
-        let mut plan = batch.plan(&self.disk.stage)?;
-        // Half way, the stage holds files of the host's, and must not be pruned.
-        let was_applied = self.disk.stage.ends_with(APPLIED);
-        self.rename(PENDING)?;
-        match batch.undo(&self.disk, &mut plan, progress) {
-            Err(Error::Conflicts(conflicts)) if was_applied => {
-                self.rename(APPLIED)?;
-                return Err(Error::Conflicts(conflicts));
-            }
-            undone => undone?,
-        }
-        if self.disk.stage.join(REST_DISCARDED).exists() {
-            self.tidy()?;
-        }
-        Ok(plan.applied)
+        changes.into_iter().filter(is_outdated).map(|change| change.path).collect()
     }
 
     /// Drops the pending changes or, if there are none, the means to undo. Says if there were any.
     pub fn discard(mut self) -> Result<bool, Error> {
-        // It is not read first, so that a damaged stage can be got rid of too.
-        if Batch::last(&self.disk.stage)?.is_none() {
-            return Ok(self.delete().map(|()| true)?);
+        match Self::status_in(&self.disk.stage) {
+            Some(Status::Interrupted) => return Err(Error::Unfinished),
+            Some(Status::PartlyApplied) if self.is_staged() => {}
+            // It is not read first, so that a damaged stage can be got rid of too.
+            status => return Ok(self.delete().map(|()| status != Some(Status::Applied))?),
         }
-        let pending = self.pending()?;
-        if pending.is_empty() {
-            return Ok(self.delete().map(|()| false)?);
-        }
+        let pending = self.changes(Direction::Apply)?;
+        seal::remove(&self.disk.stage)?;
         File::create(self.disk.stage.join(REST_DISCARDED))?;
         for change in &pending {
             if let What::Add { source } = &change.what {
@@ -233,21 +251,21 @@ impl Stage {
     }
 
     /// Puts away a stage in which nothing is pending.
-    pub fn tidy(&mut self) -> io::Result<()> {
-        match Batch::last(&self.disk.stage)? {
-            Some(_) => self.rename(APPLIED),
-            None => self.delete(),
-        }
+    pub(super) fn tidy(&mut self) -> io::Result<()> {
+        if self.can(Direction::Undo) { self.rename(APPLIED) } else { self.delete() }
     }
 
-    fn rename(&mut self, name: &str) -> io::Result<()> {
+    pub(super) fn rename(&mut self, name: &str) -> io::Result<()> {
         let renamed = self.disk.stage.with_file_name(name);
         fs::rename(&self.disk.stage, &renamed)?;
         self.disk.stage = renamed;
         Ok(())
     }
 
-    fn delete(&mut self) -> io::Result<()> {
+    pub(super) fn delete(&mut self) -> io::Result<()> {
+        if !self.is_staged() {
+            return kept::forget(self.run(), "they were discarded");
+        }
         // On a full disk there may be no room for the new name.
         let _ = self.rename(DISCARDED);
         self.disk.tree.remove_all(&self.disk.stage)
@@ -272,11 +290,11 @@ pub(super) fn write_json(path: &Path, content: &impl Serialize) -> io::Result<Fi
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
     let name = path.file_name().unwrap_or_default().display();
     let failed = |cause: &dyn std::fmt::Display| io::Error::other(format!("{name}: {cause}"));
-    let bytes = fs::read(path).map_err(|cause| failed(&cause))?;
-    match serde_json::from_slice::<Versioned<T>>(&bytes) {
+    let text = || File::open(path).map(BufReader::new).map_err(|cause| failed(&cause));
+    match serde_json::from_reader::<_, Versioned<T>>(text()?) {
         Ok(stored) => check_version(stored.version).map(|()| stored.content),
         Err(cause) => {
-            let other = serde_json::from_slice::<Versioned<serde::de::IgnoredAny>>(&bytes);
+            let other = serde_json::from_reader::<_, Versioned<serde::de::IgnoredAny>>(text()?);
             other.map_or(Ok(()), |other| check_version(other.version))?;
             Err(failed(&cause))
         }

@@ -4,7 +4,7 @@
 //! folder in which it was made, so making a file costs no record and no crash can orphan one.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -93,23 +93,24 @@ impl Journal {
         Ok(Self { file: File::create_new(stage.join(JOURNAL))?, end: 0 })
     }
 
-    /// Opens it to add more, and gives the records in it.
-    pub fn open(stage: &Path) -> io::Result<(Self, Vec<Record>)> {
-        let mut file = File::options().read(true).write(true).open(stage.join(JOURNAL))?;
-        let mut bytes = Vec::new();
-        io::Read::read_to_end(&mut file, &mut bytes)?;
-        let (mut records, mut end) = (Vec::new(), 0);
-        for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|l| l.ends_with(b"\n")) {
-            let record = serde_json::from_slice(line).map_err(|_| {
-                io::Error::other(format!("line {} of {JOURNAL} is damaged", records.len() + 1))
-            })?;
+    /// Opens it to add more, and has `learn` take each record in it.
+    pub fn open(stage: &Path, mut learn: impl FnMut(Record) -> Option<()>) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).open(stage.join(JOURNAL))?;
+        let (mut lines, mut line, mut end) = (BufReader::new(&file), Vec::new(), 0);
+        for number in 1.. {
+            line.clear();
+            lines.read_until(b'\n', &mut line)?;
+            if !line.ends_with(b"\n") {
+                break;
+            }
+            let record = serde_json::from_slice(&line).map_err(|_| damaged(JOURNAL, number))?;
             if let Record::Stage { version, .. } = record {
                 check_version(version)?;
             }
-            records.push(record);
+            learn(record).ok_or_else(|| damaged(JOURNAL, number))?;
             end += line.len() as u64;
         }
-        Ok((Self { file, end }, records))
+        Ok(Self { file, end })
     }
 
     pub fn append(&mut self, record: &Record) -> io::Result<()> {
@@ -123,6 +124,10 @@ impl Journal {
     pub fn sync(&self) -> io::Result<()> {
         self.file.sync_data()
     }
+}
+
+pub fn damaged(file: &str, line: usize) -> io::Error {
+    io::Error::other(format!("line {line} of {file} is damaged"))
 }
 
 pub fn check_version(version: u32) -> io::Result<()> {

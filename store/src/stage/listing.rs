@@ -65,8 +65,25 @@ pub fn list(
             new.mode = *mode;
         }
     }
-    lister.entries.retain(|_, entry| entry.old.is_some() || entry.new.is_some());
-    Ok(lister.entries)
+    let mut entries = lister.entries;
+    entries.retain(|path, entry| {
+        entry.from.take_if(|from| from.starts_with(stage));
+        (entry.old.is_some() || entry.new.is_some()) && !path.starts_with(stage)
+    });
+    Ok(entries)
+}
+
+/// What was done, given the entries of what takes it back.
+pub fn reverse(mut entries: BTreeMap<PathBuf, Entry>) -> BTreeMap<PathBuf, Entry> {
+    let mut moves = Vec::new();
+    for (path, entry) in &mut entries {
+        std::mem::swap(&mut entry.old, &mut entry.new);
+        moves.extend(entry.from.take().map(|to| (path.clone(), to)));
+    }
+    for (from, to) in moves {
+        entries.entry(to).and_modify(|entry| entry.from = Some(from));
+    }
+    entries
 }
 
 impl Lister<'_> {

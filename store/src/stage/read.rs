@@ -20,6 +20,8 @@ struct Known {
     is_written: bool,
     has_xattrs: bool,
     is_taken: bool,
+    /// Whether it had a copy, which is not there.
+    is_missing: bool,
     /// The pointers to it, other than one under its own name.
     pointers: Vec<Made>,
 }
@@ -43,7 +45,7 @@ struct Reader {
     journal: Journal,
     pointer: String,
     known: Vec<Known>,
-    by_path: HashMap<PathBuf, usize>,
+    by_path: Vec<usize>,
     /// The true modes of what was opened up in order to be read.
     locked: HashMap<PathBuf, u32>,
     added: Vec<Made>,
@@ -51,22 +53,43 @@ struct Reader {
 }
 
 fn damaged() -> io::Error {
-    io::Error::other("its journal does not agree with its files")
+    io::Error::other("its stage is damaged: the journal does not agree with the files")
+}
+
+/// The number of the origin at `path`, given all numbers in the order of their paths.
+fn find(known: &[Known], by_path: &[usize], path: &Path) -> Option<usize> {
+    let found =
+        by_path.binary_search_by_key(&path.as_os_str(), |n| known[*n].origin.path.as_os_str());
+    found.ok().map(|at| by_path[at])
 }
 
 pub fn changes(stage: &Path) -> io::Result<Vec<Change>> {
-    let (journal, records) = Journal::open(stage)?;
-    let mut reader = Reader {
-        files: Tree::at(&stage.join(FILES))?,
-        journal,
-        pointer: String::new(),
-        known: Vec::new(),
-        by_path: HashMap::default(),
-        locked: HashMap::default(),
-        added: Vec::new(),
-        locks: Vec::new(),
-    };
-    records.into_iter().try_for_each(|record| reader.learn(record)).ok_or_else(damaged)?;
+    let (mut pointer, mut known, mut locked) =
+        (String::new(), Vec::<Known>::new(), HashMap::default());
+    let journal = Journal::open(stage, |record| {
+        match record {
+            Record::Stage { pointer: start, .. } => pointer = start,
+            Record::Touched(origin) => known.push(Known {
+                origin,
+                copy: None,
+                is_written: false,
+                has_xattrs: false,
+                is_taken: false,
+                is_missing: false,
+                pointers: Vec::new(),
+            }),
+            Record::Copied(origin, made) => known.get_mut(origin)?.copy = Some(made),
+            Record::Written(origin) => known.get_mut(origin)?.is_written = true,
+            Record::Xattrs(origin) => known.get_mut(origin)?.has_xattrs = true,
+            Record::Taken(origin) => known.get_mut(origin)?.is_taken = true,
+            Record::Locked(path, mode) => drop(locked.insert(path, mode)),
+        }
+        Some(())
+    })?;
+    let mut by_path = Vec::from_iter(0..known.len());
+    by_path.sort_unstable_by_key(|number| known[*number].origin.path.as_os_str());
+    let (files, added, locks) = (Tree::at(&stage.join(FILES))?, Vec::new(), Vec::new());
+    let mut reader = Reader { files, journal, pointer, known, by_path, locked, added, locks };
     let mut renamed_back = Vec::new();
     for origin in 0..reader.known.len() {
         reader.scan(origin, &mut renamed_back)?;
@@ -76,29 +99,6 @@ pub fn changes(stage: &Path) -> io::Result<Vec<Change>> {
 }
 
 impl Reader {
-    fn learn(&mut self, record: Record) -> Option<()> {
-        match record {
-            Record::Stage { pointer, .. } => self.pointer = pointer,
-            Record::Touched(origin) => {
-                self.by_path.insert(origin.path.clone(), self.known.len());
-                self.known.push(Known {
-                    origin,
-                    copy: None,
-                    is_written: false,
-                    has_xattrs: false,
-                    is_taken: false,
-                    pointers: Vec::new(),
-                });
-            }
-            Record::Copied(origin, made) => self.known.get_mut(origin)?.copy = Some(made),
-            Record::Written(origin) => self.known.get_mut(origin)?.is_written = true,
-            Record::Xattrs(origin) => self.known.get_mut(origin)?.has_xattrs = true,
-            Record::Taken(origin) => self.known.get_mut(origin)?.is_taken = true,
-            Record::Locked(path, mode) => drop(self.locked.insert(path, mode)),
-        }
-        Some(())
-    }
-
     /// Looks through an origin's copy for what the run made, and for pointers.
     fn scan(&mut self, folder: usize, renamed_back: &mut Vec<usize>) -> io::Result<()> {
         let top = copy_of(folder);
@@ -107,7 +107,7 @@ impl Reader {
         }
         // A file's copy goes with its last name.
         if found(self.files.stat(&top))?.is_none() {
-            self.known[folder].copy = None;
+            (self.known[folder].copy, self.known[folder].is_missing) = (None, true);
             return Ok(());
         }
         let Self { files, journal, pointer, known, by_path, locked, added, locks } = self;
@@ -128,7 +128,7 @@ impl Reader {
             let pointed = target.and_then(|target| pointed_at(pointer, &target));
             let is_direct = path.parent() == Some(&top);
             let covered = is_direct
-                .then(|| by_path.get(&rebase(path, &top, &known[folder].origin.path)).copied())
+                .then(|| find(known, by_path, &rebase(path, &top, &known[folder].origin.path)))
                 .flatten();
             // A kill may have come before the record that says so.
             covered.inspect(|origin| known[*origin].is_taken = true);
@@ -151,7 +151,7 @@ impl Reader {
             let path: PathBuf = inside.iter().chain(&below).collect();
             let mut above = self.known[made.folder].origin.path.ancestors();
             let moved = above.find_map(|folder| {
-                let known = &self.known[*self.by_path.get(folder)?];
+                let known = &self.known[find(&self.known, &self.by_path, folder)?];
                 known.pointers.first().map(|pointer| (folder, pointer))
             });
             let Some((folder, pointer)) = moved else { return Ok(path) };
@@ -161,6 +161,9 @@ impl Reader {
     }
 
     fn changes(&self) -> io::Result<Vec<Change>> {
+        if self.known.iter().any(|it| it.is_missing && (!it.is_taken || !it.pointers.is_empty())) {
+            return Err(damaged());
+        }
         let edits = (0..self.known.len()).map(|n| self.edit(n)).collect::<io::Result<Vec<_>>>()?;
         let edited = self.known.iter().zip(&edits).filter(|(_, edit)| edit.is_some());
         let edited: HashSet<_> = edited.filter_map(|(known, _)| known.origin.shared).collect();
@@ -172,14 +175,14 @@ impl Reader {
             let was =
                 if is_edited { Fingerprint::any(origin.was.kind) } else { origin.was.clone() };
             if let Some(edit) = edit {
-                add(origin.path.clone(), What::Edit(Box::new(edit)));
+                add(origin.path.clone(), What::Edit(edit));
             }
             if *is_taken && pointers.is_empty() {
                 add(origin.path.clone(), What::Remove { was: was.clone() });
             }
             for (nth, made) in pointers.iter().enumerate() {
                 let (from, was, pointer) =
-                    (Stored(origin.path.clone()), was.clone(), made.stored());
+                    (Stored(origin.path.clone()), was.clone(), Some(made.stored()));
                 let what = match *is_taken && nth == 0 {
                     true => What::Move { from, was, pointer },
                     false => What::Link { from, was, pointer },
@@ -198,7 +201,7 @@ impl Reader {
     }
 
     /// How an origin's copy differs from what the host had, if it does.
-    fn edit(&self, number: usize) -> io::Result<Option<Edit>> {
+    fn edit(&self, number: usize) -> io::Result<Option<Box<Edit>>> {
         let known @ Known { origin, .. } = &self.known[number];
         let is_gone = known.is_taken && known.pointers.is_empty() && origin.shared.is_none();
         let Some(made) = known.copy.filter(|_| !is_gone) else { return Ok(None) };
@@ -217,6 +220,7 @@ impl Reader {
             (known.is_written && !is_same()).then(|| Stored(Path::new(FILES).join(&path)));
         let xattrs = known.has_xattrs.then(|| copy::xattrs((&self.files, &path)));
         let differs = content.is_some() || xattrs.is_some() || after != before;
-        Ok(differs.then(|| Edit { was: origin.was.clone(), content, before, after, xattrs }))
+        Ok(differs
+            .then(|| Box::new(Edit { was: origin.was.clone(), content, before, after, xattrs })))
     }
 }

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use super::*;
 
-const MANY_CHANGES: &str = "
+pub const MANY_CHANGES: &str = "
     echo more >> notes; echo also >> one; ln src/a third; chmod +x tool
     mv src lib; echo c > lib/deep/c; mkdir src; mv lib/deep src/
     rm -r docs; mkdir docs; echo new > docs/new; rmdir empty; echo file > empty

@@ -1,9 +1,14 @@
-//! `run --stage`, and `diff`, `apply`, `discard` and `undo`.
+//! `diff`, `apply`, `discard` and `undo`, for runs with and without `--stage`.
 
 mod applying;
 mod generators;
+mod integrity;
 mod interrupted;
+mod limits;
+mod package_managers;
 mod reviewing;
+mod screens;
+mod undoing;
 
 use crate::harness::{Outcome, World};
 

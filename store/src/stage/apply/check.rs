@@ -7,10 +7,12 @@ use foldhash::HashSet;
 use fusejail_policy::disk::Stat;
 use rustix::fs::{Access, OFlags};
 
-use super::preview::{Preview, Seen};
+use super::preview::{Overlaps, Preview, Seen};
+use super::room::Room;
 use super::step::{Manifest, Step, Version};
 use super::{Conflict, Conflicts, Disk, Problem, Progress};
 use crate::stage::fingerprint::Fingerprint;
+use crate::stage::folder::Error;
 use crate::stage::walk::rebase;
 
 struct Checker<'a> {
@@ -22,18 +24,45 @@ struct Checker<'a> {
     progress: Progress<'a>,
 }
 
+/// Gives all conflicts, with those in `known`, and else says if a disk has too little room.
+///
 /// `is_resumed` says that the first step may have been begun.
-pub fn conflicts(disk: &Disk, steps: &[Step], is_resumed: bool, progress: Progress) -> Conflicts {
-    let (preview, writable, conflicts) = (Preview::new(disk), HashSet::default(), Conflicts::new());
-    let mut checker = Checker { disk, preview, writable, conflicts, progress };
+pub fn check(
+    disk: &Disk,
+    steps: &[Step],
+    is_resumed: bool,
+    known: Conflicts,
+    progress: Progress,
+) -> Result<(), Error> {
+    let mut checker = Checker { conflicts: known, ..Checker::new(disk, progress) };
+    let (mut room, overlaps) = (Room::default(), Overlaps::of(steps));
     for (nth, step) in steps.iter().enumerate() {
         checker.check(step, is_resumed && nth == 0);
-        checker.preview.take(step);
+        room.take(disk, &checker.preview, step);
+        if overlaps.involve(step) {
+            checker.preview.take(step);
+        }
     }
+    match checker.conflicts {
+        conflicts if conflicts.is_empty() => Ok(room.check(disk)?),
+        conflicts => Err(Error::Conflicts(conflicts)),
+    }
+}
+
+/// How what is at `top` now differs from `manifest`.
+pub fn differences(disk: &Disk, top: &Path, manifest: &Manifest) -> Conflicts {
+    let progress = &mut |_| {};
+    let mut checker = Checker::new(disk, progress);
+    checker.holds(top, manifest);
     checker.conflicts
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(disk: &'a Disk, progress: Progress<'a>) -> Self {
+        let (writable, conflicts) = Default::default();
+        Self { disk, preview: Preview::new(disk), writable, conflicts, progress }
+    }
+
     fn check(&mut self, step: &Step, is_begun: bool) {
         (self.progress)("checking");
         match step {

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use fusejail_policy::disk::{Attributes, FileId, New, Time, found};
-use fusejail_policy::text::{decode, printable};
-use rustix::fs::{OFlags, RenameFlags, XattrFlags};
+use fusejail_policy::text::printable;
+use rustix::fs::{OFlags, RenameFlags};
 
 use super::step::{Settings, Step};
-use super::{Disk, Progress};
+use super::swap::{Displaced, conflict};
+use super::{Disk, Problem, Progress};
 use crate::stage::change::Stored;
 use crate::stage::copy;
+use crate::stage::folder::Error;
 use crate::stage::walk::{rebase, walk};
 
 impl Disk {
@@ -20,7 +22,7 @@ impl Disk {
     }
 
     /// A rename that replaces nothing.
-    fn shift(&self, from: &Path, to: &Path) -> io::Result<()> {
+    pub(super) fn shift(&self, from: &Path, to: &Path) -> io::Result<()> {
         let rename = |flags| self.tree.rename(&self.at(from), &self.tree, &self.at(to), flags);
         match rename(RenameFlags::NOREPLACE) {
             // NFS and some others do not know the flag.
@@ -41,7 +43,13 @@ impl Disk {
             Step::Link { slot, makes, .. } => has(slot)? == *makes,
             Step::Folder { path, makes, .. } => has(path)? == *makes,
             Step::Replace { path, old, new } => {
-                if has(&old.slot)? && has(&new.slot)? {
+                if has(&old.slot)? && self.id(&old.slot)? == self.id(&new.slot)? {
+                    // One version has a second name for the exchange, which was not made.
+                    let slot = self.at(&new.slot);
+                    let is_new = new.is.matches(&self.tree, &slot, &self.tree.stat(&slot)?);
+                    self.tree
+                        .remove(&self.at(if is_new { &old.slot } else { &new.slot }), false)?;
+                } else if has(&old.slot)? && has(&new.slot)? {
                     let there = self.id(path)?;
                     let kept = [&old.slot, &new.slot].map(|slot| (slot, self.id(slot).ok()));
                     match kept.iter().find(|(_, id)| *id == Some(there)) {
@@ -57,32 +65,48 @@ impl Disk {
         })
     }
 
-    pub(super) fn execute(&self, step: &Step, progress: Progress) -> io::Result<()> {
+    /// A conflict leaves the step untaken. `is_begun` says that a kill may have cut it short before.
+    pub(super) fn execute<'s>(
+        &self,
+        step: &'s Step,
+        is_begun: bool,
+        displaced: &mut Displaced<'s>,
+        progress: Progress,
+    ) -> Result<(), Error> {
         let tree = &self.tree;
-        let (path, done) = match step {
-            Step::Move { path, slot, inward: true, .. } => (path, self.shift(slot, path)),
-            Step::Move { path, slot, .. } => (path, self.shift(path, slot)),
-            Step::Replace { path, old, new } => (path, self.replace(path, &old.slot, &new.slot)),
-            Step::Overwrite { path, new, .. } => (path, self.overwrite(path, &self.at(&new.slot))),
-            Step::Set { path, new, .. } => (path, self.set(path, new)),
-            Step::Link { path, slot, makes: true } => (path, tree.link(path, tree, &self.at(slot))),
-            Step::Link { path, slot, .. } => (path, tree.remove(&self.at(slot), false)),
-            Step::Folder { path, mode, makes: true } => {
-                (path, tree.make(path, New::Folder { mode: *mode }).map(drop))
+        let done = match step {
+            Step::Move { path, slot, inward: true, .. } => match self.shift(slot, path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                    return Err(conflict(path, Problem::Appeared));
+                }
+                moved => moved,
+            },
+            Step::Move { path, slot, holds, .. } => {
+                return self.take_away((path, slot), holds, displaced).map_err(|it| it.about(path));
             }
-            Step::Folder { path, .. } => (path, tree.remove(path, true)),
+            Step::Replace { path, old, new } => {
+                return self.replace(path, (old, new), displaced).map_err(|it| it.about(path));
+            }
+            Step::Overwrite { path, old, new } => {
+                if !is_begun {
+                    self.await_writers(path, path)?;
+                    self.expect(path, &old.is)?;
+                }
+                self.overwrite(path, &self.at(&new.slot))
+            }
+            Step::Set { path, new, .. } => self.set(path, new),
+            Step::Link { path, slot, makes: true } => tree.link(path, tree, &self.at(slot)),
+            Step::Link { slot, .. } => tree.remove(&self.at(slot), false),
+            Step::Folder { path, mode, makes: true } => {
+                tree.make(path, New::Folder { mode: *mode }).map(drop)
+            }
+            Step::Folder { path, .. } => tree.remove(path, true),
             Step::Copy { pairs, makes } => {
                 pairs.iter().try_for_each(|(_, copy)| tree.remove_all(&self.at(copy)))?;
-                return if *makes { self.copy(pairs, progress) } else { Ok(()) };
+                return Ok(if *makes { self.copy(pairs, progress) } else { Ok(()) }?);
             }
         };
-        done.map_err(|error| about(path, error))
-    }
-
-    fn replace(&self, path: &Path, keep: &Path, new: &Path) -> io::Result<()> {
-        // Not every disk has hard links, and not every file may be given one.
-        self.tree.link(path, &self.tree, &self.at(keep)).or_else(|_| self.shift(path, keep))?;
-        self.tree.rename(&self.at(new), &self.tree, path, RenameFlags::empty())
+        Ok(done.map_err(|error| about(step.places()[0], error))?)
     }
 
     fn overwrite(&self, path: &Path, source: &Path) -> io::Result<()> {
@@ -101,17 +125,7 @@ impl Disk {
     }
 
     fn set(&self, path: &Path, new: &Settings) -> io::Result<()> {
-        let set_xattrs = |wanted: &copy::Xattrs| {
-            let present = copy::xattrs((&self.tree, path));
-            for name in present.keys().chain(wanted.keys().filter(|n| !present.contains_key(*n))) {
-                if present.get(name) != wanted.get(name) {
-                    let value = wanted.get(name).map(|value| (&value[..], XattrFlags::empty()));
-                    self.tree.set_xattr(path, &decode(name), value)?;
-                }
-            }
-            io::Result::Ok(())
-        };
-        new.xattrs.as_ref().map(set_xattrs).transpose()?;
+        new.xattrs.as_ref().map(|all| copy::set_xattrs((&self.tree, path), all)).transpose()?;
         let stat = self.tree.stat(path)?;
         let (uid, gid) = new.owner.unzip();
         // A change of owner clears the set-id bits.
@@ -166,6 +180,6 @@ impl Disk {
     }
 }
 
-fn about(path: &Path, error: io::Error) -> io::Error {
+pub(in crate::stage) fn about(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", printable(path)))
 }

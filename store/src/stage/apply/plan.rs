@@ -3,6 +3,7 @@
 //! Edits come first, while everything is where it was. Then all that leaves its place does so,
 //! deepest first, and all that arrives does so, highest first. So any tangle of renames works out.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -28,11 +29,29 @@ struct Turns {
     /// Takes the pointers out of what the run made.
     unpoint: Vec<Step>,
     backups: Vec<(Stored, Stored)>,
-    edit: Vec<Step>,
-    link: Vec<Step>,
-    leave: BTreeMap<PathBuf, Step>,
-    arrive: BTreeMap<PathBuf, Step>,
+    /// Edits and links, then what leaves, then what arrives. They are put in that order at the end.
+    main: Vec<(u32, Step)>,
     close: BTreeMap<PathBuf, Step>,
+}
+
+impl Turns {
+    fn push(&mut self, step: Step) {
+        self.main.push((self.main.len() as u32, step));
+    }
+}
+
+/// Sorts in place, as there may be very many.
+fn in_order(mut steps: Vec<(u32, Step)>) -> Vec<Step> {
+    fn turn(step: &Step) -> (u8, Option<Reverse<&Path>>, Option<&Path>) {
+        match step {
+            Step::Link { .. } => (1, None, None),
+            Step::Move { path, inward: false, .. } => (2, Some(Reverse(path)), None),
+            Step::Move { path, .. } | Step::Folder { path, .. } => (3, None, Some(path)),
+            _ => (0, None, None),
+        }
+    }
+    steps.sort_unstable_by(|(m, a), (n, b)| turn(a).cmp(&turn(b)).then(m.cmp(n)));
+    steps.into_iter().map(|(_, step)| step).collect()
 }
 
 struct Planner<'a> {
@@ -51,7 +70,7 @@ fn folder_of(path: &Path) -> &Path {
 
 fn set_mode(path: &Path, kind: EntryKind, old: u32, new: u32) -> Step {
     let [old, new] = [old, new].map(|mode| Settings::of(&Fingerprint::any(kind), mode));
-    Step::Set { path: path.into(), old, new }
+    Step::set(path, old, new)
 }
 
 /// The host folder in or below which something arrives at `path`.
@@ -101,13 +120,13 @@ pub fn plan(
     changes.iter().try_for_each(|change| planner.add(change))?;
     planner.add_removals();
 
-    let Turns { open, unpoint, backups, edit, link, leave, arrive, close } = planner.turns;
+    let Turns { open, unpoint, backups, main, close } = planner.turns;
     let (deliveries, returns) = planner.slots.finish();
-    let mut steps: Vec<Step> = [open, unpoint, deliveries].into_iter().flatten().collect();
-    steps.extend((!backups.is_empty()).then_some(Step::Copy { pairs: backups, makes: true }));
-    let preparations = steps.len();
-    steps.extend(edit.into_iter().chain(link).chain(leave.into_values().rev()));
-    steps.extend(arrive.into_values().chain(returns).chain(close.into_values().rev()));
+    let mut first: Vec<Step> = [open, unpoint, deliveries].into_iter().flatten().collect();
+    first.extend((!backups.is_empty()).then_some(Step::Copy { pairs: backups, makes: true }));
+    let (preparations, mut steps) = (first.len(), in_order(main));
+    steps.splice(..0, first);
+    steps.extend(returns.into_iter().chain(close.into_values().rev()));
     Ok((steps, preparations))
 }
 
@@ -164,7 +183,7 @@ impl Planner<'_> {
             new.xattrs.clone_from(&edit.xattrs);
         }
         if old != new {
-            self.turns.edit.push(Step::Set { path: path.into(), old, new });
+            self.turns.push(Step::set(path, old, new));
         }
     }
 
@@ -174,10 +193,11 @@ impl Planner<'_> {
     }
 
     fn replace(&mut self, path: &Path, was: &Fingerprint, source: &Stored) -> io::Result<()> {
+        (self.progress)("reading");
         let is = self.fingerprint(source, path)?;
         let old = Version { slot: self.slots.keeping(folder_of(path)), is: was.clone() };
         let new = Version { slot: self.slots.delivering(source, folder_of(path)), is };
-        self.turns.edit.push(Step::Replace { path: path.into(), old, new });
+        self.turns.push(Step::Replace { path: path.into(), old, new });
         Ok(())
     }
 
@@ -192,7 +212,7 @@ impl Planner<'_> {
         let access = Access::READ_OK | Access::WRITE_OK;
         if let Some((_, during)) = self.opened(path, access, 0o600).filter(|_| writes) {
             let opened = Settings::of(&edit.was, during);
-            self.turns.open.push(Step::Set { path: path.into(), old, new: opened.clone() });
+            self.turns.open.push(Step::set(path, old, opened.clone()));
             old = opened;
         }
         if let Some(source) = &edit.content {
@@ -200,7 +220,7 @@ impl Planner<'_> {
             let backup = Version { slot: self.slots.in_stage(), is: old.is };
             self.turns.backups.push((path.into(), backup.slot.clone()));
             let new = Version { slot: source.clone(), is: is.clone() };
-            self.turns.edit.push(Step::Overwrite { path: path.into(), old: backup, new });
+            self.turns.push(Step::Overwrite { path: path.into(), old: backup, new });
             old.is = is;
         }
         let mut new = Settings::of(&old.is, edit.after.mode);
@@ -214,12 +234,12 @@ impl Planner<'_> {
 
     fn arrive(&mut self, path: &Path, slot: Stored, holds: Manifest) {
         let step = Step::Move { path: path.into(), slot, inward: true, holds };
-        self.turns.arrive.insert(path.to_owned(), step);
+        self.turns.push(step);
     }
 
     fn leave(&mut self, path: &Path, slot: Stored, holds: Manifest) {
         let step = Step::Move { path: path.into(), slot, inward: false, holds };
-        self.turns.leave.insert(path.to_owned(), step);
+        self.turns.push(step);
     }
 
     fn add(&mut self, Change { path, what }: &Change) -> io::Result<()> {
@@ -229,26 +249,21 @@ impl Planner<'_> {
             What::Folder { mode, xattrs } => {
                 let old = Settings::of(&Fingerprint::any(EntryKind::Folder), *mode);
                 let new = Settings { xattrs: Some(xattrs.clone()), ..old.clone() };
-                self.turns
-                    .close
-                    .insert(path.clone(), Step::Set { path: Stored(path.clone()), old, new });
+                self.turns.close.insert(path.clone(), Step::set(path, old, new));
                 let step = Step::Folder { path: Stored(path.clone()), mode: *mode, makes: true };
-                self.turns.arrive.insert(path.clone(), step);
+                self.turns.push(step);
             }
             What::Move { from, was, pointer } | What::Link { from, was, pointer } => {
-                let (slot, holds) = (self.slots.in_stage(), Manifest::default());
-                self.turns.unpoint.push(Step::Move {
-                    path: pointer.clone(),
-                    slot,
-                    inward: false,
-                    holds,
-                });
+                if let Some(path) = pointer.clone() {
+                    let (slot, holds) = (self.slots.in_stage(), Manifest::default());
+                    self.turns.unpoint.push(Step::Move { path, slot, inward: false, holds });
+                }
                 let slot = self.slots.passing(folder_of(from));
                 self.arrive(path, slot.clone(), Manifest::of(was.clone()));
                 if matches!(what, What::Move { .. }) {
                     self.leave(from, slot, Manifest::of(was.clone()));
                 } else {
-                    self.turns.link.push(Step::Link { path: from.clone(), slot, makes: true });
+                    self.turns.push(Step::Link { path: from.clone(), slot, makes: true });
                 }
             }
             What::Lock { kind, open, mode } => {
@@ -269,7 +284,7 @@ impl Planner<'_> {
             self.removed.remove(old.as_path());
             return self.replace(&old, was, source);
         }
-        let mut holds = Manifest { entries: Vec::new(), is_whole: true };
+        let mut holds = Manifest { entries: Vec::with_capacity(1), is_whole: true };
         walk(&disk.tree, &top, |file, stat| {
             (self.progress)("reading");
             if !self.layout.is_pointer(&disk.stage, file, stat) {
@@ -289,8 +304,9 @@ impl Planner<'_> {
         for (path, was) in std::mem::take(&mut self.removed) {
             let top = path.ancestors().take_while(|above| self.layout.is_removed(above)).last();
             let top = top.unwrap_or(path);
-            let holds =
-                trees.entry(top).or_insert(Manifest { entries: Vec::new(), is_whole: true });
+            let holds = trees
+                .entry(top)
+                .or_insert_with(|| Manifest { entries: Vec::with_capacity(1), is_whole: true });
             holds.entries.push((Stored(rebase(path, top, Path::new(""))), was.clone()));
         }
         for (top, holds) in trees {

@@ -1,11 +1,12 @@
 //! The host as it would be part of the way through a plan, without changing it.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use fusejail_policy::disk::{Stat, found};
 
 use super::Disk;
@@ -31,6 +32,46 @@ pub struct Preview<'a> {
 
 fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
+}
+
+/// Tells which steps bear on others. Most do not, and then take no room in a preview.
+///
+/// It holds only hashes. Where two collide, a step is previewed that need not have been.
+#[derive(Default)]
+pub struct Overlaps {
+    hasher: foldhash::fast::RandomState,
+    /// Whether more than one step names it.
+    named: HashMap<u32, bool>,
+    above_named: HashSet<u32>,
+}
+
+impl Overlaps {
+    pub fn of(steps: &[Step]) -> Self {
+        let mut overlaps = Self::default();
+        for place in steps.iter().flat_map(Step::places) {
+            let hash = overlaps.hash(place);
+            overlaps.named.entry(hash).and_modify(|again| *again = true).or_default();
+            for above in place.ancestors().skip(1) {
+                overlaps.above_named.insert(overlaps.hash(above));
+            }
+        }
+        overlaps
+    }
+
+    fn hash(&self, path: &Path) -> u32 {
+        self.hasher.hash_one(bytes(path)) as u32
+    }
+
+    pub fn involve(&self, step: &Step) -> bool {
+        let is_named = |path: &Path| self.named.contains_key(&self.hash(path));
+        !matches!(step, Step::Move { .. } | Step::Replace { .. })
+            || step.places().into_iter().any(|place| {
+                let hash = self.hash(place);
+                self.named[&hash]
+                    || self.above_named.contains(&hash)
+                    || place.ancestors().skip(1).any(is_named)
+            })
+    }
 }
 
 impl<'a> Preview<'a> {

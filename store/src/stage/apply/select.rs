@@ -1,8 +1,9 @@
-//! Choosing the changes at or below some paths.
+//! Choosing the changes at or below some paths, or all but those.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use fusejail_policy::engine::EntryKind;
 
 use super::Disk;
@@ -12,28 +13,74 @@ use crate::stage::fingerprint::Fingerprint;
 use crate::stage::folder::Error;
 use crate::stage::journal::Traits;
 
-/// The changes to apply now, and the others.
+/// The paths at or below one in `only`, or all if that is empty, but not one in `except`.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub only: Vec<PathBuf>,
+    pub except: Vec<PathBuf>,
+}
+
+impl Selection {
+    pub fn is_all(&self) -> bool {
+        self.only.is_empty() && self.except.is_empty()
+    }
+
+    fn is_excepted(&self, path: &Path) -> bool {
+        self.except.iter().any(|top| path.starts_with(top))
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        let is_named = self.only.is_empty() || self.only.iter().any(|top| path.starts_with(top));
+        is_named && !self.is_excepted(path)
+    }
+
+    /// Whether it covers `path` with all below it.
+    fn covers_all_of(&self, path: &Path) -> bool {
+        self.covers(path) && !self.except.iter().any(|top| top.starts_with(path))
+    }
+
+    /// Whether it covers some of what is at or below `path`, but not all.
+    fn divides(&self, path: &Path) -> bool {
+        let leads_on = self.only.iter().any(|top| top.starts_with(path) && !self.is_excepted(top));
+        (leads_on || self.covers(path)) && !self.covers_all_of(path)
+    }
+}
+
+/// The changes to make now, and the others.
 pub fn select(
     disk: &Disk,
     changes: Vec<Change>,
-    only: &[PathBuf],
+    chosen: &Selection,
 ) -> Result<(Vec<Change>, Vec<Change>), Error> {
-    if only.is_empty() {
+    if chosen.is_all() {
         return Ok((changes, Vec::new()));
     }
-    let is_chosen = |path: &Path| only.iter().any(|top| path.starts_with(top));
-    let leads_on = |path: &Path| only.iter().any(|top| top.starts_with(path));
+    // A file that waits in the stage under no name of the host's goes with the name that it has or gets.
+    let mut named: HashMap<PathBuf, PathBuf> = HashMap::default();
+    for Change { path, what } in &changes {
+        match what {
+            What::Move { from, .. } if from.starts_with(&disk.stage) => {
+                named.insert(from.0.clone(), path.clone())
+            }
+            What::Move { from, .. } if path.starts_with(&disk.stage) => {
+                named.insert(path.clone(), from.0.clone())
+            }
+            _ => None,
+        };
+    }
+    let is_chosen = |path: &Path| chosen.covers_all_of(named.get(path).map_or(path, |name| name));
     // Half of a rename would leave the rest of the changes at paths that mean something else.
     for Change { path, what } in &changes {
         if let What::Move { from, .. } | What::Link { from, .. } = what
-            && [path, &from.0].iter().any(|end| is_chosen(end) || leads_on(end))
-            && !(is_chosen(path) && is_chosen(from))
+            && (is_chosen(path) != is_chosen(from) || chosen.divides(path) || chosen.divides(from))
         {
-            return Err(Error::Tied { from: from.0.clone(), to: path.clone() });
+            let [from, to] = [&from.0, path].map(|end| named.get(end).unwrap_or(end).clone());
+            return Err(Error::Tied { from, to });
         }
     }
-    let changes = split(disk, changes, |path| leads_on(path) && !is_chosen(path))?;
-    if let Some(idle) = only.iter().find(|top| !changes.iter().any(|c| c.path.starts_with(top))) {
+    let changes = split(disk, changes, |path| chosen.divides(path))?;
+    let is_idle = |top: &&PathBuf| !changes.iter().any(|change| change.path.starts_with(top));
+    if let Some(idle) = chosen.only.iter().chain(&chosen.except).find(is_idle) {
         return Err(Error::NothingAt(idle.clone()));
     }
     let is_new_folder = |change: &&Change| matches!(change.what, What::Folder { .. });

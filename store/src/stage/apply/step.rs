@@ -4,6 +4,7 @@
 //! takes it back: a numbered name in the stage or, on another disk, in a temporary folder there.
 
 use std::mem::swap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +36,8 @@ pub enum Step {
     },
     Set {
         path: Stored,
-        old: Settings,
-        new: Settings,
+        old: Box<Settings>,
+        new: Box<Settings>,
     },
     /// Makes, or else removes, a hard link to `path` in a slot.
     Link {
@@ -97,6 +98,22 @@ impl Settings {
 }
 
 impl Step {
+    pub fn set(path: &Path, old: Settings, new: Settings) -> Self {
+        Self::Set { path: path.into(), old: old.into(), new: new.into() }
+    }
+
+    /// Every path and slot that it names.
+    pub fn places(&self) -> Vec<&Path> {
+        match self {
+            Self::Move { path, slot, .. } | Self::Link { path, slot, .. } => vec![path, slot],
+            Self::Replace { path, old, new } | Self::Overwrite { path, old, new } => {
+                vec![path, &old.slot, &new.slot]
+            }
+            Self::Set { path, .. } | Self::Folder { path, .. } => vec![path],
+            Self::Copy { pairs, .. } => pairs.iter().flat_map(|(a, b)| [&**a, &**b]).collect(),
+        }
+    }
+
     pub fn reverse(&mut self) {
         match self {
             Self::Replace { old, new, .. } | Self::Overwrite { old, new, .. } => swap(old, new),

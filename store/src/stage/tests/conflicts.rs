@@ -13,7 +13,11 @@ fn project() -> Scene {
 
 /// Expects exactly these conflicts of `act`, and that it changes nothing.
 #[track_caller]
-fn refuses(scene: &Scene, act: impl Fn() -> Result<Vec<Change>, Error>, with: &[(&str, Problem)]) {
+pub fn refuses(
+    scene: &Scene,
+    act: impl Fn() -> Result<Vec<Change>, Error>,
+    with: &[(&str, Problem)],
+) {
     let before = scene.host();
     let Err(Error::Conflicts(conflicts)) = act() else { panic!("there was no conflict") };
     let found = Vec::from_iter(conflicts.into_iter().map(|found| (found.path, found.problem)));
@@ -107,20 +111,52 @@ fn a_second_process_is_kept_out() {
 
 #[test]
 fn a_replacement_killed_half_way_is_finished() {
+    // The first system call with an exchange, the second, and the first without one.
+    let exchange = "ln ../../files/0 1; ln $NOTES old; ln -f 1 $NOTES; mv old 1";
+    for halfway in ["ln ../../files/0 1", exchange, "ln $NOTES 1"] {
+        let scene = project();
+        let notes = scene.project.join("notes");
+        scene.staged(&[Op::Rewrite("notes".into(), "second".into())]);
+        let mut stop = |doing| assert_ne!(doing, "changing");
+        let apply = || scene.act(Direction::Apply, &Selection::default(), &mut stop);
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(apply)).unwrap_err();
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-ec", halfway])
+            .env("NOTES", &notes)
+            .current_dir(scene.run.join("stage/applied/1"));
+        assert!(shell.status().unwrap().success());
+        scene.apply(&[]).unwrap();
+        assert_eq!(fs::read(&notes).unwrap(), b"second");
+        scene.undo().unwrap();
+        assert_eq!(fs::read(&notes).unwrap(), b"first");
+    }
+}
+
+#[test]
+fn a_file_counts_as_touched_from_its_first_read() {
     let scene = project();
-    scene.staged(&[Op::Rewrite("notes".into(), "second".into())]);
-    let mut stage = scene.stage();
-    let policy = scene.policy(&stage);
-    let mut stop = |doing| assert_ne!(doing, "applying");
-    let apply = std::panic::AssertUnwindSafe(|| stage.apply(&policy, &[], &mut stop));
-    std::panic::catch_unwind(apply).unwrap_err();
-    drop(stage);
-    // The first of its two system calls.
-    fs::hard_link(scene.project.join("notes"), scene.run.join("stage/applied/1/1")).unwrap();
-    scene.apply(&[]).unwrap();
-    assert_eq!(fs::read(scene.project.join("notes")).unwrap(), b"second");
-    scene.undo().unwrap();
-    assert_eq!(fs::read(scene.project.join("notes")).unwrap(), b"first");
+    let store = scene.start();
+    for path in ["notes", "src/a"] {
+        scene.at(path, |at| store.open(at, OFlags::RDONLY)).unwrap();
+    }
+    scene.on_host(&[Op::Append("notes".into(), ", and mine".into())]);
+    for op in [Op::Replace("notes".into(), "FIRST".into()), Op::Rewrite("src/a".into(), "A".into())]
+    {
+        scene.perform(&store, &op).unwrap();
+    }
+    refuses(&scene, || scene.apply(&[]), &[("notes", Problem::Changed)]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_being_written_is_not_replaced() {
+    let scene = project();
+    scene.staged(&["notes", "src/a"].map(|path| Op::Rewrite(path.into(), "new".into())));
+    let editor = fs::File::options().append(true).open(scene.project.join("src/a")).unwrap();
+    refuses(&scene, || scene.apply(&[]), &[("src/a", Problem::InUse)]);
+    drop(editor);
+    assert_eq!(scene.apply(&[]).unwrap().len(), 2);
 }
 
 #[test]

@@ -3,12 +3,15 @@
 mod conflicts;
 mod format;
 mod model;
+mod plain;
+mod races;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use fusejail_policy::Access;
 use fusejail_policy::dirs::Dirs;
@@ -18,7 +21,8 @@ use fusejail_policy::root::{Root, Rules};
 use rustix::fs::{OFlags, RenameFlags, XattrFlags};
 use tempfile::TempDir;
 
-use super::{Change, Error, RunRules, Stage, StagedStore};
+use super::kept::UndoableStore;
+use super::{Change, Direction, Error, Progress, RunRules, Selection, Stage, StagedStore};
 use crate::{HostStore, Store};
 
 #[derive(Clone, Debug)]
@@ -39,13 +43,14 @@ enum Op {
 }
 
 /// A project, and the folder of a run.
+#[derive(Clone)]
 struct Scene {
     dirs: Dirs,
     project: PathBuf,
     run: PathBuf,
     /// Allows everything, as the tests are of what comes after the decision.
-    lenient: Policy,
-    _folders: [TempDir; 2],
+    lenient: Arc<Policy>,
+    _folders: Arc<[TempDir; 2]>,
 }
 
 /// A line for each entry, which names the first of its hard links.
@@ -60,35 +65,65 @@ impl Scene {
         let folders = [tempfile::tempdir().unwrap(), tempfile::tempdir_in(place).unwrap()];
         let [home, run] = folders.each_ref().map(|folder| folder.path().canonicalize().unwrap());
         let (dirs, project) = (Dirs::under(&home).unwrap(), home.join("project"));
-        fs::create_dir(&project).unwrap();
+        let run = run.join("runs/first");
+        [&project, &run].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
         let lenient = Policy::new(Setup { audit_only: true, ..Setup::new(dirs.clone()) });
-        Self { dirs, project, run, lenient, _folders: folders }
+        Self { dirs, project, run, lenient: lenient.into(), _folders: folders.into() }
+    }
+
+    fn save_rules(&self, folder: &str) {
+        let project = Some(Root::named(&self.project, Access::Write).unwrap());
+        let setup = Setup { project, ..Setup::new(self.dirs.clone()) };
+        RunRules::of(&setup, None).save(&self.run.join(folder)).unwrap();
     }
 
     fn start(&self) -> StagedStore {
         let store = StagedStore::create(&self.run.join("stage")).unwrap();
-        let project = Some(Root::named(&self.project, Access::Write).unwrap());
-        let setup = Setup { project, ..Setup::new(self.dirs.clone()) };
-        RunRules::of(&setup, None).save(&self.run.join("stage")).unwrap();
+        self.save_rules("stage");
+        store
+    }
+
+    fn start_plain(&self) -> UndoableStore {
+        let store = UndoableStore::create(&self.run).unwrap();
+        self.save_rules("kept");
         store
     }
 
     fn stage(&self) -> Stage {
-        Stage::open(&self.run).unwrap().unwrap()
+        // A child that another test has just forked may still share the last lock.
+        loop {
+            match Stage::open(&self.run) {
+                Err(Error::Busy) => std::thread::yield_now(),
+                opened => return opened.unwrap().unwrap(),
+            }
+        }
     }
 
     fn policy(&self, stage: &Stage) -> Policy {
         stage.rules().unwrap().policy(&self.dirs, Rules::default())
     }
 
-    fn apply(&self, only: &[&str]) -> Result<Vec<Change>, Error> {
-        let only: Vec<_> = only.iter().map(|path| self.project.join(path)).collect();
+    fn act(
+        &self,
+        direction: Direction,
+        chosen: &Selection,
+        progress: Progress,
+    ) -> Result<Vec<Change>, Error> {
         let mut stage = self.stage();
-        stage.apply(&self.policy(&stage), &only, &mut |_| {})
+        let done = match direction {
+            Direction::Apply => stage.apply(&self.policy(&stage), chosen, progress),
+            Direction::Undo => stage.undo(chosen, progress),
+        };
+        done.map(|done| done.changes)
+    }
+
+    fn apply(&self, only: &[&str]) -> Result<Vec<Change>, Error> {
+        let only = only.iter().map(|path| self.project.join(path)).collect();
+        self.act(Direction::Apply, &Selection { only, except: Vec::new() }, &mut |_| {})
     }
 
     fn undo(&self) -> Result<Vec<Change>, Error> {
-        self.stage().undo(&mut |_| {})
+        self.act(Direction::Undo, &Selection::default(), &mut |_| {})
     }
 
     fn at<T>(&self, path: &str, act: impl FnOnce(&Permit) -> T) -> T {
@@ -110,13 +145,13 @@ impl Scene {
         let write = |path, flags: OFlags, text: &str| {
             let (file, stat) = self.at(path, |at| store.open(at, flags | OFlags::WRONLY))?;
             let end = if flags.contains(OFlags::TRUNC) { 0 } else { stat.size };
-            file.file().set_len(end)?;
-            file.file().write_all_at(text.as_bytes(), end)
+            file.change(0, |file| file.set_len(end))?;
+            file.change(0, |file| file.write_all_at(text.as_bytes(), end))
         };
         match op {
             Op::Create(path, text) => {
                 let (file, _) = self.at(path, |at| store.create(at, OFlags::WRONLY, 0o644))?;
-                (&*file.file()).write_all(text.as_bytes())
+                file.change(0, |mut file| file.write_all(text.as_bytes()))
             }
             Op::Append(path, text) => write(path, OFlags::empty(), text),
             Op::Rewrite(path, text) => write(path, OFlags::TRUNC, text),

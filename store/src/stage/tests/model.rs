@@ -8,23 +8,23 @@ use crate::stage::Status;
 /// How many seeds each test tries, unless `STAGE_SEEDS` asks for more.
 const SEEDS: u64 = 40;
 
-struct Dice(u64);
+pub struct Dice(u64);
 
 impl Dice {
     /// SplitMix64.
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         ((mixed ^ mixed >> 31) % limit as u64) as usize
     }
 
-    fn pick<T: Clone>(&mut self, among: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, among: &[T]) -> T {
         among[self.below(among.len())].clone()
     }
 
     /// An operation on names in the folders of `tree`. Many will fail, which is compared too.
-    fn op(&mut self, tree: &Picture, builds: bool, links: bool) -> Op {
+    pub fn op(&mut self, tree: &Picture, builds: bool, links: bool) -> Op {
         let folders = Vec::from_iter(tree.iter().filter(|(_, line)| line.contains(" \"/\" ")));
         let mut path = || {
             let name = self.pick(&["a", "b", "c", "d"]);
@@ -60,7 +60,7 @@ impl Dice {
 }
 
 /// Stages random operations on a random tree. Gives the tree before, and as a plain folder has it after.
-fn play(scene: &Scene, dice: &mut Dice, links: bool) -> (Picture, Picture) {
+pub fn play(scene: &Scene, dice: &mut Dice, links: bool) -> (Picture, Picture) {
     let (plain, host) = (Scene::new(), HostStore::new().unwrap());
     for _ in 0..30 {
         let op = dice.op(&plain.host(), true, links);
@@ -85,7 +85,7 @@ fn play(scene: &Scene, dice: &mut Dice, links: bool) -> (Picture, Picture) {
     (before, expected)
 }
 
-fn for_each_seed(test: impl Fn(&mut Dice)) {
+pub fn for_each_seed(test: impl Fn(&mut Dice)) {
     for seed in 0..std::env::var("STAGE_SEEDS").map_or(SEEDS, |count| count.parse().unwrap()) {
         println!("seed {seed}");
         test(&mut Dice(seed));
@@ -101,7 +101,7 @@ fn on_two_disks() -> Scene {
     scene
 }
 
-fn scene_for(dice: &mut Dice) -> (Scene, bool) {
+pub fn scene_for(dice: &mut Dice) -> (Scene, bool) {
     let is_one_disk = !cfg!(target_os = "linux") || dice.below(2) == 0;
     (if is_one_disk { Scene::new() } else { on_two_disks() }, is_one_disk)
 }
@@ -134,7 +134,7 @@ fn applying_in_parts_gives_the_same() {
         for _ in 0..8 {
             let only = dice.pick(&paths);
             match scene.apply(&[only]) {
-                Ok(_) => history.push(scene.host()),
+                Ok(made) => history.extend((!made.is_empty()).then(|| scene.host())),
                 Err(Error::Tied { .. } | Error::NothingAt(_)) => {}
                 Err(other) => panic!("only {only}: {other:?}"),
             }
@@ -156,22 +156,19 @@ fn an_apply_or_undo_stopped_anywhere_can_be_finished_or_turned_around() {
     for_each_seed(|dice| {
         let (scene, links) = scene_for(dice);
         let (before, after) = play(&scene, dice, links);
-        if scene.stage().pending().unwrap().is_empty() {
+        if scene.stage().changes(Direction::Apply).unwrap().is_empty() {
             return;
         }
         for _ in 0..12 {
             let (mut left, applies) = (dice.below(25), dice.below(3) > 0);
             let mut stop = |doing| {
-                if !["checking", "reading"].contains(&doing) {
+                if ["changing", "copying", ""].contains(&doing) {
                     left = left.checked_sub(1).unwrap_or_else(|| resume_unwind(Box::new(())));
                 }
             };
-            let mut stage = scene.stage();
-            let policy = scene.policy(&stage);
-            let ended = catch_unwind(AssertUnwindSafe(|| match applies {
-                true => stage.apply(&policy, &[], &mut stop),
-                false => stage.undo(&mut stop),
-            }));
+            let direction = if applies { Direction::Apply } else { Direction::Undo };
+            let act = || scene.act(direction, &Selection::default(), &mut stop);
+            let ended = catch_unwind(AssertUnwindSafe(act));
             if let Ok(result) = ended {
                 result.unwrap();
                 assert_eq!(&scene.host(), if applies { &after } else { &before });

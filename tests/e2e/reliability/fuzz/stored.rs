@@ -6,7 +6,7 @@ use std::{fs, io};
 use fusejail_policy::audit::{self, Evidence, Integrity, LedgerIntegrity, Suggestion};
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Rules;
-use fusejail_store::stage::Stage;
+use fusejail_store::stage::{Direction, Stage};
 
 use super::fuzz;
 use crate::harness::World;
@@ -72,7 +72,9 @@ fn a_damaged_stage_is_listed_or_refused() {
         // A child that another test has just forked may still share the last round's lock.
         let stage = (0..100_000).find_map(|_| Stage::open(&run).ok()).unwrap().unwrap();
         let policy = stage.rules().map(|rules| rules.policy(&dirs, Rules::default()));
-        Stage::status_of(&run).is_some() && policy.is_ok() && stage.list(false).is_ok()
+        let changes = stage.changes(Direction::Apply);
+        let listed = changes.and_then(|changes| stage.list(&changes, Direction::Apply, false));
+        Stage::status_of(&run).is_some() && policy.is_ok() && listed.is_ok()
     };
     let stored = |name| run.join("stage").join(name);
     damage(1_000, &[stored("journal.jsonl"), stored("rules.json")], lists);

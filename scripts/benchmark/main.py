@@ -7,6 +7,7 @@ from pathlib import Path
 import daily
 import files
 import report
+import undo
 from compare import new_folder, results
 from contenders import run
 
@@ -21,8 +22,9 @@ USUAL = [
     files.small,
     files.large,
     daily.start,
+    undo.undo,
 ]
-ON_REQUEST = [files.linear, files.contended, files.idle]
+ON_REQUEST = [files.linear, files.contended, files.idle, undo.jhipster]
 
 
 def make_home(top: Path) -> None:

@@ -24,7 +24,8 @@ pub fn at_end_of_run(
     may_ask: bool,
     quiet: bool,
 ) -> Result<bool> {
-    let Some(mut review) = Review::open(dirs.clone(), id, folder)? else { return Ok(true) };
+    let review = Review::open(dirs.clone(), id, folder)?;
+    let Some(mut review) = review.filter(|it| it.stage.is_staged()) else { return Ok(true) };
     let changes = review.stage.changes(Direction::Apply);
     let entries = changes.and_then(|changes| review.stage.list(&changes, Direction::Apply, false));
     let entries = entries.map_err(|error| failure(id, "read", error))?;

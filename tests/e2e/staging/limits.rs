@@ -8,7 +8,7 @@ const OWN_MOUNTS: &[&str] = &["unshare", "--map-root-user", "--mount"];
 fn max_disk_caps_private_space_and_the_stage() {
     let world = World::new();
     let fill = |path| format!("head -c 3000000 /dev/zero > {path} && echo fits || echo full;");
-    let script = [fill("/tmp/a"), fill("b"), "rm /tmp/a;".into(), fill("~/c")].concat();
+    let script = [fill("/tmp/a"), fill("b"), "rm /tmp/a;".into(), fill("/tmp/c")].concat();
     let limit = ["--max-disk", "4M"];
     world
         .sh(&limit, &script)

@@ -3,7 +3,7 @@
 use super::*;
 
 const INSTALL: &str = "mkdir -p node_modules/p; for n in $(seq 100); do echo $n > node_modules/p/f$n; cat ~/.ssh/no$n || true
-    done 2> /dev/null; git init -q; seq 500 > package-lock.json; echo mine > index.js";
+    done 2> /dev/null; git init -q; seq 500 > package-lock.json; echo mine > in''dex.js";
 
 #[test]
 fn a_terminal_gets_one_screen_and_a_pipe_everything() {
@@ -12,9 +12,13 @@ fn a_terminal_gets_one_screen_and_a_pipe_everything() {
     world.set_env("PAGER", "echo paged; cat");
     world.sh(STAGE, INSTALL).succeeds();
     for args in [&["diff"][..], &["diff", "--stat"], &["log"]] {
-        let mut terminal = world.fusejail(args).terminal();
-        terminal.resize(24, 200);
-        let shown = terminal.wait().exited(0).prints("node_modules/").prints("index.js");
+        let shown = world
+            .fusejail(args)
+            .terminal()
+            .wait()
+            .exited(0)
+            .prints("node_modules/")
+            .prints("index.js");
         assert!(shown.stdout.lines().count() < 32, "{shown}");
         shown.never_shows("p/f77");
         world.fusejail(args).succeeds().prints("p/f77");

@@ -104,12 +104,14 @@ fn a_conflict_changes_nothing_and_the_hint_undoes_the_rest() {
         world.sh(if is_staged { STAGE } else { &[] }, script).succeeds();
         is_staged.then(|| world.fusejail(&["apply"]).succeeds());
         world.write("d/c", "mine");
+        world.write("d/mine", "mine");
         let before = world.snapshot("");
+        world.fusejail(UNDO).args(["--except", "d/typo"]).exits(1).says("no change at");
         world.fusejail(UNDO).exits(1).says_in_one_line(&["d/c", "has changed"]).says("--except");
         world.snapshot("").assert_same_as(&before);
         world.fusejail(UNDO).args(["--only", "b"]).succeeds().says("part of");
         assert_eq!(world.read("a") + &world.read("b"), "new\nold\n");
-        world.fusejail(UNDO).args(["--except", "d/c"]).succeeds();
+        world.fusejail(UNDO).args(["--except", "d/c", "--except", "d/mine"]).succeeds();
         assert!(world.read("a") + &world.read("d/c") == "old\nmine" && !world.exists("d/e"));
         world.fusejail(&["apply", "--last", "--except", "b"]).succeeds();
         assert_eq!(["a", "b", "d/e"].map(|name| world.read(name)), ["new\n", "old\n", "new\n"]);

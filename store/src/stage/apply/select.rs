@@ -80,7 +80,9 @@ pub fn select(
     }
     let changes = split(disk, changes, |path| chosen.divides(path))?;
     let is_idle = |top: &&PathBuf| !changes.iter().any(|change| change.path.starts_with(top));
-    if let Some(idle) = chosen.only.iter().chain(&chosen.except).find(is_idle) {
+    // A misspelt exception would let through what the user wants left alone.
+    let unknown = chosen.except.iter().filter(|path| disk.tree.stat(path).is_err());
+    if let Some(idle) = chosen.only.iter().chain(unknown).find(is_idle) {
         return Err(Error::NothingAt(idle.clone()));
     }
     let is_new_folder = |change: &&Change| matches!(change.what, What::Folder { .. });

@@ -86,6 +86,7 @@ impl Review {
         };
         // Without its rules it can still be discarded, and `apply` will say what is wrong.
         let project = stage.rules().ok().and_then(|rules| rules.project().map(Path::to_owned));
+        let project = project.or_else(|| fusejail_policy::audit::named(&dirs, id)?.start?.project);
         let names = Names { dirs: dirs.clone(), project: project.unwrap_or_else(|| "/".into()) };
         Ok(Some(Self { dirs, id: id.into(), stage, names }))
     }

@@ -25,15 +25,24 @@ pub(crate) trait Observer: Send + Sync {
 pub struct OpenFile {
     file: RwLock<Arc<File>>,
     observer: Option<Arc<dyn Observer>>,
+    successor: RwLock<Option<Arc<OpenFile>>>,
 }
 
 impl OpenFile {
     pub fn new(file: File) -> Arc<Self> {
-        Arc::new(Self { file: RwLock::new(Arc::new(file)), observer: None })
+        Arc::new(Self {
+            file: RwLock::new(Arc::new(file)),
+            observer: None,
+            successor: RwLock::default(),
+        })
     }
 
     pub(crate) fn observed(file: File, observer: Arc<dyn Observer>) -> Arc<Self> {
-        Arc::new(Self { file: RwLock::new(Arc::new(file)), observer: Some(observer) })
+        Arc::new(Self {
+            file: RwLock::new(Arc::new(file)),
+            observer: Some(observer),
+            successor: RwLock::default(),
+        })
     }
 
     /// The descriptor, for all but what [`OpenFile::change`] is for.
@@ -41,7 +50,13 @@ impl OpenFile {
         Arc::clone(&self.file.read())
     }
 
-    pub fn redirect(&self, to: File) {
+    /// Goes on as `copy`, which another store has opened after a rename that had to copy the file.
+    pub fn follow(&self, copy: Arc<Self>) {
+        *self.file.write() = copy.file();
+        *self.successor.write() = Some(copy);
+    }
+
+    pub(crate) fn redirect(&self, to: File) {
         *self.file.write() = Arc::new(to);
     }
 
@@ -52,6 +67,9 @@ impl OpenFile {
         adds: u64,
         mut act: impl FnMut(&File) -> io::Result<T>,
     ) -> io::Result<T> {
+        if let Some(copy) = &*self.successor.read() {
+            return copy.change(adds, act);
+        }
         let file = self.file();
         let Some(observer) = &self.observer else { return act(&file) };
         observer.before(adds)?;
@@ -66,7 +84,7 @@ impl OpenFile {
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
-        if let Some(observer) = &self.observer {
+        if let (Some(observer), None) = (&self.observer, self.successor.get_mut()) {
             observer.closed(self.file.get_mut());
         }
     }

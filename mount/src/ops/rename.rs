@@ -91,7 +91,7 @@ fn follow_copies(
             let flags = if handle.writes { OFlags::RDWR } else { OFlags::RDONLY };
             let (_, at) = allowed.inside(&old, &new)?;
             let (opened, _) = call.stores.of(&at).open(&at, flags)?;
-            handle.file.redirect(opened.file().try_clone()?);
+            handle.file.follow(opened);
         }
     }
     Ok(())

@@ -148,7 +148,8 @@ impl Reader {
         for _ in 0..=self.known.len() {
             let inside =
                 rebase(&made.path, &copy_of(made.folder), &self.known[made.folder].origin.path);
-            let path: PathBuf = inside.iter().chain(&below).collect();
+            let mut path = inside;
+            path.extend(&below);
             let mut above = self.known[made.folder].origin.path.ancestors();
             let moved = above.find_map(|folder| {
                 let known = &self.known[find(&self.known, &self.by_path, folder)?];

@@ -27,5 +27,11 @@ pub fn walk(
 
 /// Where `path`, which is `from` or below it, would be if `from` were at `to`.
 pub fn rebase(path: &Path, from: &Path, to: &Path) -> PathBuf {
-    to.iter().chain(path.iter().skip(from.iter().count())).collect()
+    let mut rest = path.iter();
+    rest.by_ref().take(from.iter().count()).count();
+    // Plans hold very many of these, so none has room to spare.
+    let mut rebased =
+        PathBuf::with_capacity(to.as_os_str().len() + 1 + rest.as_path().as_os_str().len());
+    rebased.extend(to.iter().chain(rest));
+    rebased
 }

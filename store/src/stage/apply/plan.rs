@@ -197,7 +197,7 @@ impl Planner<'_> {
         let is = self.fingerprint(source, path)?;
         let old = Version { slot: self.slots.keeping(folder_of(path)), is: was.clone() };
         let new = Version { slot: self.slots.delivering(source, folder_of(path)), is };
-        self.turns.push(Step::Replace { path: path.into(), old, new });
+        self.turns.push(Step::Replace { path: path.into(), old: old.into(), new: new.into() });
         Ok(())
     }
 
@@ -220,7 +220,11 @@ impl Planner<'_> {
             let backup = Version { slot: self.slots.in_stage(), is: old.is };
             self.turns.backups.push((path.into(), backup.slot.clone()));
             let new = Version { slot: source.clone(), is: is.clone() };
-            self.turns.push(Step::Overwrite { path: path.into(), old: backup, new });
+            self.turns.push(Step::Overwrite {
+                path: path.into(),
+                old: backup.into(),
+                new: new.into(),
+            });
             old.is = is;
         }
         let mut new = Settings::of(&old.is, edit.after.mode);
@@ -284,34 +288,32 @@ impl Planner<'_> {
             self.removed.remove(old.as_path());
             return self.replace(&old, was, source);
         }
-        let mut holds = Manifest { entries: Vec::with_capacity(1), is_whole: true };
+        let mut entries = Vec::with_capacity(1);
         walk(&disk.tree, &top, |file, stat| {
             (self.progress)("reading");
             if !self.layout.is_pointer(&disk.stage, file, stat) {
                 let is = Fingerprint::take(&disk.tree, file, stat, &rebase(file, &top, path));
-                holds.entries.push((Stored(rebase(file, &top, Path::new(""))), is));
+                entries.push((Stored(rebase(file, &top, Path::new(""))), is));
             }
             Ok(())
         })?;
         let slot = self.slots.delivering(source, &destination(self.layout, path));
-        self.arrive(path, slot, holds);
+        self.arrive(path, slot, Manifest::whole(entries));
         Ok(())
     }
 
     /// A removed folder goes by one rename, with all that was removed in it.
     fn add_removals(&mut self) {
-        let mut trees: BTreeMap<&Path, Manifest> = BTreeMap::new();
+        let mut trees: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
         for (path, was) in std::mem::take(&mut self.removed) {
             let top = path.ancestors().take_while(|above| self.layout.is_removed(above)).last();
             let top = top.unwrap_or(path);
-            let holds = trees
-                .entry(top)
-                .or_insert_with(|| Manifest { entries: Vec::with_capacity(1), is_whole: true });
-            holds.entries.push((Stored(rebase(path, top, Path::new(""))), was.clone()));
+            let entries = trees.entry(top).or_insert_with(|| Vec::with_capacity(1));
+            entries.push((Stored(rebase(path, top, Path::new(""))), was.clone()));
         }
-        for (top, holds) in trees {
+        for (top, entries) in trees {
             let slot = self.slots.keeping(folder_of(top));
-            self.leave(top, slot, holds);
+            self.leave(top, slot, Manifest::whole(entries));
         }
     }
 }

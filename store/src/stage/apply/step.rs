@@ -25,14 +25,14 @@ pub enum Step {
     /// Puts the file in the slot `new` at `path`, which is never without a file, and keeps the old.
     Replace {
         path: Stored,
-        old: Version,
-        new: Version,
+        old: Box<Version>,
+        new: Box<Version>,
     },
     /// Writes over a file that must stay the same file. Both versions stay in the stage.
     Overwrite {
         path: Stored,
-        old: Version,
-        new: Version,
+        old: Box<Version>,
+        new: Box<Version>,
     },
     Set {
         path: Stored,
@@ -62,7 +62,7 @@ pub enum Step {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
     /// By their paths from there.
-    pub entries: Vec<(Stored, Fingerprint)>,
+    pub entries: Box<[(Stored, Fingerprint)]>,
     /// Whether its folders may hold nothing else.
     pub is_whole: bool,
 }
@@ -86,7 +86,11 @@ pub struct Settings {
 impl Manifest {
     /// Of one entry, whatever is below it.
     pub fn of(top: Fingerprint) -> Self {
-        Self { entries: vec![(Stored(Default::default()), top)], is_whole: false }
+        Self { entries: [(Stored(Default::default()), top)].into(), is_whole: false }
+    }
+
+    pub fn whole(entries: Vec<(Stored, Fingerprint)>) -> Self {
+        Self { entries: entries.into(), is_whole: true }
     }
 }
 

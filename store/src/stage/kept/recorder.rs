@@ -83,6 +83,18 @@ impl Recorder {
             || matches!(self.history.locate(path), Place::New { is_noted: false })
     }
 
+    /// Whether the run has made or written what is at `path`.
+    pub fn has_written(&self, path: &Path) -> bool {
+        match self.history.locate(path) {
+            Place::New { .. } => true,
+            Place::Old(origin) => {
+                let first = &self.history.origins[self.history.first_name(origin)];
+                first.is_altered && first.is_copied
+            }
+            Place::Untouched(_) => false,
+        }
+    }
+
     /// Whether the run made this file, so that no old content is lost by changing it.
     pub fn is_new_file(&self, path: &Path, stat: &Stat) -> bool {
         let is_new = || matches!(self.history.locate(path), Place::New { .. });

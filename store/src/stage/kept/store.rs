@@ -27,6 +27,16 @@ struct Written {
     writers: u32,
     /// The size and time that it had, if they are known.
     stamp: Option<(u64, SystemTime)>,
+    /// Whether someone else changed it between two changes of the run's.
+    is_mixed: bool,
+}
+
+/// Whether a file that the run made or wrote has someone else's work in it.
+fn is_foreign(written: &HashMap<FileId, Written>, stat: &Stat) -> bool {
+    written.get(&stat.id).is_none_or(|known| {
+        let has_changed = known.stamp.is_some_and(|stamp| stamp != (stat.size, stat.modified));
+        known.is_mixed || known.writers == 0 && has_changed
+    })
 }
 
 struct Shared {
@@ -71,8 +81,9 @@ impl Observer for Shared {
     }
 
     fn closed(&self, file: &File) {
+        let mut all = self.written.lock();
         let Ok(stat) = Stat::of(file) else { return };
-        if let Some(written) = self.written.lock().get_mut(&stat.id) {
+        if let Some(written) = all.get_mut(&stat.id) {
             written.writers = written.writers.saturating_sub(1);
             written.stamp = Some((stat.size, stat.modified));
         }
@@ -102,15 +113,11 @@ impl UndoableStore {
         let mut recorder = self.shared.recorder.write();
         recorder.flush();
         let written = std::mem::take(&mut *self.shared.written.lock());
-        let is_foreign = |stat: &Stat| match written.get(&stat.id) {
-            Some(Written { writers: 0, stamp: Some(stamp) }) => {
-                *stamp != (stat.size, stat.modified)
-            }
-            known => known.is_none(),
-        };
         let outcome = match recorder.failure.take() {
             Some(cause) => Err(cause),
-            None => end::write(&recorder.history, &recorder.host, &recorder.folder, &is_foreign),
+            None => end::write(&recorder.history, &recorder.host, &recorder.folder, &|stat| {
+                is_foreign(&written, stat)
+            }),
         };
         let outcome = outcome.unwrap_or_else(Outcome::failed);
         let _ = expiry::conclude(&self.run, outcome.can_undo.then_some(recorder.bytes));
@@ -158,6 +165,14 @@ impl UndoableStore {
         self.shared.pulse();
     }
 
+    /// Whether someone else has changed the file at `path` since the run wrote it.
+    fn is_meddled_with(&self, path: &Path, stat: impl FnOnce() -> io::Result<Stat>) -> bool {
+        self.shared.recorder.read().has_written(path) && {
+            let written = self.shared.written.lock();
+            stat().is_ok_and(|stat| stat.is_file() && is_foreign(&written, &stat))
+        }
+    }
+
     fn writer(&self, file: File, stat: Stat) -> (Arc<OpenFile>, Stat) {
         self.shared.written.lock().entry(stat.id).or_default().writers += 1;
         (OpenFile::observed(file, Arc::<Shared>::clone(&self.shared)), self.shown(stat))
@@ -198,7 +213,9 @@ impl Store for UndoableStore {
             return self.host.open(at, flags).map(|(file, stat)| (file, self.shown(stat)));
         }
         let (file, stat) = self.host.0.open(at.to_change()?, flags - OFlags::TRUNC)?;
+        let is_mixed = self.is_meddled_with(at.path(), || Stat::of(&file));
         self.alter(at.path(), &stat, true, false);
+        self.shared.written.lock().entry(stat.id).or_default().is_mixed |= is_mixed;
         Ok(self.writer(file, stat))
     }
 
@@ -239,11 +256,17 @@ impl Store for UndoableStore {
 
     fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()> {
         let (old, new) = (from.to_change()?, to.to_change()?);
+        let is_mixed = self.is_meddled_with(new, || self.host.stat(to));
         self.change(
             |kept| kept.is_inside_new(old) && kept.is_inside_new(new),
             || self.host.rename(from, to, flags),
             |kept, rename| kept.rename((old, new), flags, rename),
-        )
+        )?;
+        // A file that is saved through a temporary one carries on what was in it.
+        if let Some(Ok(saved)) = is_mixed.then(|| self.host.stat(to)) {
+            self.shared.written.lock().entry(saved.id).or_default().is_mixed = true;
+        }
+        Ok(())
     }
 
     fn link(&self, from: &Permit, to: &Permit) -> io::Result<()> {

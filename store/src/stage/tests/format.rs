@@ -1,8 +1,8 @@
-//! A stage in the first format, which every later release must still apply.
+//! Stages and undo data in their first formats, which every later release must still read.
 
 use super::*;
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stage-v1");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 fn project() -> Scene {
     let scene = Scene::new();
@@ -22,11 +22,11 @@ fn ops() -> [Op; 5] {
 }
 
 /// Its project was `/project`, and git keeps only one bit of its modes.
-fn unpack(name: &str, scene: &Scene) {
+fn unpack(fixture: &str, name: &str, scene: &Scene) {
     let stage = scene.run.join(name);
     let copy = std::process::Command::new("cp")
         .arg("-R")
-        .arg(Path::new(FIXTURE).join(name))
+        .arg(Path::new(FIXTURES).join(fixture))
         .arg(&stage)
         .status();
     assert!(copy.unwrap().success());
@@ -55,7 +55,7 @@ fn below_top(scene: &Scene) -> Picture {
 #[test]
 fn a_pending_stage_of_version_1_is_applied() {
     let (scene, plain) = (project(), project());
-    unpack("stage", &scene);
+    unpack("stage-v1/stage", "stage", &scene);
     scene.apply(&[]).unwrap();
     plain.on_host(&ops());
     assert_eq!(below_top(&scene), below_top(&plain));
@@ -65,11 +65,39 @@ fn a_pending_stage_of_version_1_is_applied() {
 fn an_applied_stage_of_version_1_is_undone() {
     let scene = project();
     scene.on_host(&ops());
-    unpack("undo", &scene);
+    unpack("stage-v1/undo", "undo", &scene);
     // git keeps no empty folder.
     fs::create_dir_all(scene.run.join("undo/files/1")).unwrap();
     scene.undo().unwrap();
     assert_eq!(below_top(&scene), below_top(&project()));
+}
+
+#[test]
+fn what_a_plain_run_kept_in_version_1_is_undone() {
+    for (fixture, undone) in [("ended", &[][..]), ("partly-undone", &[file("old", "gone\n")])] {
+        let scene = project();
+        scene.on_host(&ops());
+        let after = below_top(&scene);
+        scene.on_host(undone);
+        unpack(&format!("kept-v1/{fixture}"), "kept", &scene);
+        scene.undo().unwrap();
+        assert_eq!(below_top(&scene), below_top(&project()));
+        scene.apply(&[]).unwrap();
+        assert_eq!(below_top(&scene), after);
+    }
+}
+
+#[test]
+fn a_seal_of_version_1_is_verified() {
+    let scene = Scene::new();
+    let stage = scene.run.join("stage");
+    fs::create_dir_all(stage.join("files/1")).unwrap();
+    fs::write(stage.join("journal.jsonl"), "any\n").unwrap();
+    fs::write(stage.join("files/0"), "copy\n").unwrap();
+    std::os::unix::fs::symlink("target", stage.join("files/1/link")).unwrap();
+    crate::stage::seal::make(&stage, &mut |_| {}).unwrap();
+    let fixture = fs::read_to_string(Path::new(FIXTURES).join("stage-v1/seal.json")).unwrap();
+    assert_eq!(fs::read_to_string(stage.join("seal.json")).unwrap(), fixture);
 }
 
 #[test]

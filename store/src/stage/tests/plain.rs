@@ -121,6 +121,20 @@ fn what_the_user_does_during_or_after_the_run_is_a_conflict() {
 }
 
 #[test]
+fn an_edit_between_two_of_the_runs_is_a_conflict() {
+    let scene = Scene::new();
+    scene.on_host(&[file("a", "old"), file("b", "old")]);
+    let store = scene.start_plain();
+    let append = |path: &str| Op::Append(path.into(), "+".into());
+    let run = |ops: &[Op]| ops.iter().for_each(|op| scene.perform(&store, op).unwrap());
+    run(&[append("a"), append("b"), file("c", ""), file("calm", "")]);
+    scene.on_host(&[append("a"), append("b"), Op::Replace("c".into(), "mine".into())]);
+    run(&[append("a"), file("draft", ""), rename("draft", "b"), append("c"), append("calm")]);
+    store.finish();
+    conflicts::refuses(&scene, || scene.undo(), &["a", "b", "c"].map(|it| (it, Problem::Changed)));
+}
+
+#[test]
 fn a_run_that_leaves_things_as_they_were_keeps_nothing() {
     let scene = Scene::new();
     scene.on_host(&[file("a", "same")]);

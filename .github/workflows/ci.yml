@@ -16,6 +16,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The tests build the last release.
+          fetch-depth: 0
       - name: Install Rust
         run: |
           rustup toolchain install 1.95 --profile default --target aarch64-apple-darwin --no-self-update
@@ -28,4 +30,5 @@ jobs:
         run: |
           # The checkout belongs to another user than root.
           sudo git config --system --add safe.directory '*'
-          sudo env PATH="$PATH" RUSTUP_HOME="$HOME/.rustup" CI=true .ci/run
+          # A program built here needs a newer glibc than Debian 12 has.
+          sudo env PATH="$PATH" RUSTUP_HOME="$HOME/.rustup" CI=true GUEST=13 .ci/run

@@ -1,6 +1,5 @@
 # Fails if the generator reaches for anything that it was not granted, and keeps the log either way.
-# Save it in .github/workflows/, and set the repository's variables FUSEJAIL_URL (where to clone
-# fusejail from) and FUSEJAIL_COMMIT.
+# Save it in .github/workflows/, and put where fusejail's repository is in place of OWNER.
 name: Scaffold
 
 on: [push, pull_request]
@@ -18,31 +17,13 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-      # The package, unlike `cargo install`, brings the AppArmor profile that Ubuntu 24.04 needs.
-      - name: Install fusejail
-        env:
-          FUSEJAIL_URL: ${{ vars.FUSEJAIL_URL }}
-          FUSEJAIL_COMMIT: ${{ vars.FUSEJAIL_COMMIT }}
-        run: |
-          git clone "$FUSEJAIL_URL" "$RUNNER_TEMP/fusejail"
-          cd "$RUNNER_TEMP/fusejail"
-          git checkout "$FUSEJAIL_COMMIT"
-          package=$(scripts/package-deb)
-          sudo apt-get update
-          sudo apt-get install --yes "$package"
-          fusejail doctor
-      - name: Generate
-        id: generate
-        run: |
-          fusejail run --strict --project app -- \
-            npm create --yes vite@9 app -- --template react-ts --no-interactive
-      - name: Export the log
-        if: ${{ !cancelled() && steps.generate.outcome != 'skipped' }}
-        run: |
-          fusejail log --json >"$RUNNER_TEMP/fusejail-log.jsonl"
-          fusejail verify
+      - id: generate
+        uses: OWNER/fusejail@v0.2.0
+        with:
+          project: app
+          run: npm create --yes vite@9 app -- --template react-ts --no-interactive
       - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() && steps.generate.outcome != 'skipped' }}
+        if: ${{ !cancelled() && steps.generate.outputs.log }}
         with:
           name: fusejail-log
-          path: ${{ runner.temp }}/fusejail-log.jsonl
+          path: ${{ steps.generate.outputs.log }}

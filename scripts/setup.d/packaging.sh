@@ -1,4 +1,5 @@
 # shellcheck shell=bash
-# What scripts/check-install needs.
-debian dpkg-dev fuse3 git man-db
-part generators
+# What scripts/lib/package.sh and scripts/check-install need.
+debian binutils curl fuse3 git man-db python3-venv
+part generators npm-package
+tool python-packaging from_pypi pipx==1.18.4 wheel==0.48.0

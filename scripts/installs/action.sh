@@ -1,0 +1,50 @@
+# shellcheck shell=bash disable=SC2154,SC2164
+# Part of scripts/check-install: the scripts of action.yml, with the variables that a runner gives.
+way "the GitHub Action"
+mkdir -p "$home"/{temp,usr/bin,'shared files',github/owner/name/releases/download}
+cp -R "$release" "$home/github/owner/name/releases/download/v$VERSION"
+# Unpacks the package here, instead of installing it on the machine.
+install /dev/stdin "$home/usr/bin/sudo" <<'END'
+#!/bin/bash
+[[ $* != *" install "* ]] || dpkg-deb --extract "${*: -1}" "$HOME"
+END
+
+# step SCRIPT VARIABLE=VALUE...
+step() {
+    : >"$home/page"
+    as_user env PATH="$home/usr/bin:$path" CI=true RUNNER_TEMP="$home/temp" GITHUB_OUTPUT="$home/outputs" \
+        GITHUB_STEP_SUMMARY="$home/page" GITHUB_SERVER_URL="file://$home/github" \
+        "${@:2}" "$checkout/packaging/action/$1"
+}
+
+# fails_with STATUS TEXT VARIABLE=VALUE...: the step `run` does, and puts TEXT on the job's page.
+fails_with() {
+    local status=0
+    step run "${@:3}" &>"$home/said" || status=$?
+    [[ $status = "$1" && $(<"$home/page") = *"$2"* ]] || die "expected $1 and '$2', got $status: $(<"$home/said")"
+}
+
+tagged=(ACTION_REPOSITORY=owner/name "ACTION_REF=v$VERSION")
+step install "${tagged[@]}"
+truncate --size -1 "$home"/github/owner/name/releases/download/*/*.deb
+! step install "${tagged[@]}" &>"$home/said" || die "a damaged download was installed"
+grep -q 'did NOT match' "$home/said" || die "the checksum was not why: $(<"$home/said")"
+step install "INPUT_PACKAGE=$package"
+
+step run 'INPUT_RUN=create-vite . --template react-ts --no-interactive' >/dev/null
+[ -s src/App.tsx ] || die "create-vite's files did not arrive"
+grep -q '^    fusejail: ' "$home/page" || die "the summary is not on the job's page"
+grep -q App.tsx "$(sed -n 's/^log=//p' "$home/outputs")" || die "the log was not exported"
+
+# shellcheck disable=SC2016
+odd='$(touch ran) `touch ran`; "x'
+mkdir "../$odd"
+echo text >"../$odd/a"
+echo text >"../shared files/a"
+step run 'INPUT_RUN=cat ../*ran*/a ../shared*/a' "INPUT_READ=../$odd"$'\r\n\n'"../shared files" >/dev/null
+[ ! -e ran ] || die "an input was run as code"
+echo PASSWORD=canary >.env
+fails_with 77 .env 'INPUT_RUN=cat .env || true'
+fails_with 77 unlisted.invalid 'INPUT_RUN=curl --silent https://unlisted.invalid || true'
+fails_with 3 'status 3' 'INPUT_RUN=echo "# forged" >&2; exit 3'
+! grep -q forged "$home/page" || die "the command wrote on the job's page"

@@ -19,7 +19,7 @@ use crate::filesystem::Server;
 use crate::live::{ahead, answers};
 #[cfg(target_os = "linux")]
 use crate::locks::{self, Family, Lock, Locks, Mode, Range};
-use crate::ops::{attributes, data, links, list, lookup, make, open, rename, xattr};
+use crate::ops::{attributes, data, draft, links, list, lookup, make, open, rename, xattr};
 use crate::reply::{Answer, Fitted, send_entry};
 
 /// The largest write that the kernel may send in one request.
@@ -274,16 +274,19 @@ impl Filesystem for crate::Filesystem {
     ) {
         self.0.pace.carries(data.len());
         let appends = flags.0 & libc::O_APPEND != 0 && !how.contains(WriteFlags::FUSE_WRITE_CACHE);
-        self.now("write", req, reply, |call| Ok(data::writable(call, handle.0)?.write(offset, data, appends)? as u32));
+        if draft::is_on(&self.0.core, handle.0) {
+            let data = data.to_vec();
+            return self.serve("write", req, reply, move |call| data::write(call, handle.0, offset, &data, appends));
+        }
+        self.now("write", req, reply, |call| data::write(call, handle.0, offset, data, appends));
     }
 
-    /// Writes are never held back, so this matters only to locks.
+    /// Only a draft holds writes back.
     #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-    fn flush(&self, req: &Request, node: INodeNo, _: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
+    fn flush(&self, req: &Request, node: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
         #[cfg(target_os = "linux")]
         self.0.core.locks.flush(node.0, owner.0);
-        reply.ok();
-        self.answered(req);
+        self.serve("flush", req, reply, move |call| draft::flush(call, handle.0));
     }
 
     #[cfg(target_os = "linux")]

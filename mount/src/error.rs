@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use fusejail_policy::asking::{Topic, Wanted};
+use fusejail_policy::asking::Topic;
 use fusejail_policy::engine::{Effect, Permit, Refused, Verdict};
 use rustix::io::Errno;
 
@@ -63,7 +63,7 @@ impl From<Errno> for Error {
 impl From<Box<Refused>> for Error {
     fn from(refused: Box<Refused>) -> Self {
         match (refused.question, refused.failure) {
-            (Some(question), _) => Self::Ask(Box::new(Wanted::Reached(question))),
+            (Some(question), _) => Self::Ask(question.topic()),
             (_, Some(cause)) => cause.into(),
             _ => Errno::ACCESS.into(),
         }
@@ -76,7 +76,7 @@ pub(crate) fn permit(verdict: Verdict<'_>) -> Result<Permit<'_>> {
         Effect::Allow(permit) => Ok(permit),
         Effect::Hide => Err(Errno::NOENT.into()),
         Effect::Refuse => Err(Errno::ACCESS.into()),
-        Effect::Ask(question) => Err(Error::Ask(Box::new(Wanted::Reached(question)))),
+        Effect::Ask(question) => Err(Error::Ask(question.topic())),
         Effect::Fail(cause) => Err(cause.into()),
     }
 }

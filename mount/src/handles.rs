@@ -15,6 +15,7 @@ use rustix::io::Errno;
 use smallvec::SmallVec;
 
 use crate::masked::Masked;
+use crate::ops::draft::Draft;
 
 pub(crate) struct Handle {
     pub node: u64,
@@ -28,6 +29,8 @@ pub(crate) struct Handle {
     /// The revision of the policy that last allowed it.
     pub allowed_at: AtomicU64,
     pub masked: Option<Arc<Mutex<Masked>>>,
+    /// Set if its content decides whether it may be written.
+    pub draft: Option<Draft>,
 }
 
 impl Handle {
@@ -65,7 +68,11 @@ impl Handle {
 
     /// The file, for calls that would get around a filter.
     pub fn unfiltered(&self) -> io::Result<&OpenFile> {
-        if self.masked.is_some() { Err(Errno::OPNOTSUPP.into()) } else { Ok(&self.file) }
+        if self.masked.is_some() || self.draft.is_some() {
+            Err(Errno::OPNOTSUPP.into())
+        } else {
+            Ok(&self.file)
+        }
     }
 }
 

@@ -6,7 +6,6 @@ use std::os::unix::fs::FileExt;
 
 use fusejail_policy::content::SCAN_LIMIT;
 use fusejail_policy::engine::Filter;
-use fusejail_policy::settings;
 use fusejail_store::read_at;
 use rustix::io::Errno;
 
@@ -59,14 +58,13 @@ impl Masked {
 
     /// Edits what is shown, and saves it with the credentials put back.
     fn edit(&mut self, file: &File, length: u64, change: impl FnOnce(&mut [u8])) -> io::Result<()> {
-        let Filter::Strip(format) = self.filter else { return Err(Errno::ACCESS.into()) };
         if length > SCAN_LIMIT as u64 {
             return Err(Errno::FBIG.into());
         }
         let mut edited = self.shown.clone();
         edited.resize(length as usize, 0);
         change(&mut edited);
-        let whole = settings::restore(format, &self.original, &edited).ok_or(Errno::ACCESS)?;
+        let whole = self.filter.restore(&self.original, &edited).ok_or(Errno::ACCESS)?;
         file.write_all_at(&whole, 0)?;
         file.set_len(whole.len() as u64)?;
         (self.shown, self.stored) = (edited, whole);

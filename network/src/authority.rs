@@ -11,7 +11,6 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::ServerConfig;
-use rustls::crypto::ring::default_provider;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 
 /// The most hosts whose certificates are kept.
@@ -64,7 +63,7 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let chain = vec![params.signed_by(&key, &self.issuer)?.into()];
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-        let builder = ServerConfig::builder_with_provider(default_provider().into());
+        let builder = ServerConfig::builder_with_provider(crate::trust::provider());
         let mut server = builder
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

@@ -50,6 +50,12 @@ pub fn java_store(bundle: &[u8]) -> Vec<u8> {
     store
 }
 
+/// ring lacks post-quantum key exchange. What has it takes minutes longer to build.
+#[allow(deprecated)]
+pub(crate) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
 /// How to speak to real servers, trusting the certificates in `bundle` and in `folders`.
 pub(crate) fn client(bundle: &[u8], folders: &[PathBuf]) -> io::Result<Arc<ClientConfig>> {
     let mut trusted: Vec<_> = certificates(bundle).collect();
@@ -62,7 +68,7 @@ pub(crate) fn client(bundle: &[u8], folders: &[PathBuf]) -> io::Result<Arc<Clien
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trusted.iter().cloned());
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = provider();
     let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
     let chains = chains.build().map_err(io::Error::other)?;
     let verifier = Arc::new(Verifier { chains, trusted });

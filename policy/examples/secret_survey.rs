@@ -53,11 +53,51 @@ fn cpu_time() -> Duration {
     Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
 }
 
+/// Texts that make a rule look as often and as far as it can. `~` is repeated to fill the file.
+const HOSTILE: [&str; 16] = [
+    "~key.",
+    "~key=",
+    "~token \"",
+    "key='~aB3",
+    "~password: a1B2c3!d\n",
+    "~key/(",
+    "~eyJa.",
+    "~://a:b",
+    "~ -u a",
+    "~login -",
+    "~kty\" d:",
+    "~ghp_",
+    "~sl.aB3",
+    "~:AA",
+    "~a:b@tcp(",
+    "~-----BEGIN PRIVATE KEY-----",
+];
+
+/// The slowest of those texts at this size, and its time for each byte in nanoseconds.
+fn worst_case(size: usize) -> (&'static str, f64) {
+    let timed = HOSTILE.map(|pattern| {
+        let (start, unit) = pattern.split_once('~').unwrap_or_default();
+        let text = start.to_owned() + &unit.repeat(size / unit.len());
+        let before = cpu_time();
+        secret_spans(text.as_bytes());
+        (pattern, (cpu_time() - before).as_nanos() as f64 / size as f64)
+    });
+    timed.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+}
+
 fn main() -> io::Result<()> {
     let mut out = io::stdout().lock();
     let start = cpu_time();
     scan(b"fn main() {}");
     writeln!(out, "first scan, which loads the rules: {} µs", (cpu_time() - start).as_micros())?;
+    for size in [SCAN_LIMIT / 8, SCAN_LIMIT] {
+        let (pattern, time) = worst_case(size);
+        writeln!(
+            out,
+            "slowest hostile text of {} KiB: {pattern:?}, {time:.0} ns a byte",
+            size >> 10
+        )?;
+    }
 
     for folder in std::env::args_os().skip(1).map(PathBuf::from) {
         let mut survey = Survey::default();

@@ -16,6 +16,8 @@ pub struct Dirs {
     user_config: PathBuf,
     config: PathBuf,
     state: PathBuf,
+    /// Whether variables say where other tools keep their files.
+    is_from_env: bool,
 }
 
 impl Dirs {
@@ -24,8 +26,8 @@ impl Dirs {
         let home = env::home_dir().filter(|home| home.is_absolute()).ok_or_else(|| {
             Error::invalid("the home folder is unknown; set HOME to an absolute path")
         })?;
-        let named = |name| env::var_os(name).map(PathBuf::from).filter(|dir| dir.is_absolute());
-        Self::new(&home, named("XDG_CONFIG_HOME"), named("XDG_STATE_HOME"))
+        let dirs = Self::new(&home, named("XDG_CONFIG_HOME"), named("XDG_STATE_HOME"))?;
+        Ok(Self { is_from_env: true, ..dirs })
     }
 
     /// The usual places below `home`, whatever the environment says.
@@ -37,7 +39,18 @@ impl Dirs {
         let home = resolve(home)?;
         let user_config = config.unwrap_or_else(|| home.path.join(".config"));
         let state = state.unwrap_or_else(|| home.path.join(".local/state")).join("fusejail");
-        Ok(Self { config: user_config.join("fusejail"), state, user_config, home })
+        Ok(Self {
+            config: user_config.join("fusejail"),
+            state,
+            user_config,
+            home,
+            is_from_env: false,
+        })
+    }
+
+    /// The absolute path in a variable, such as `ZDOTDIR`.
+    pub fn variable(&self, name: &str) -> Option<PathBuf> {
+        named(name).filter(|_| self.is_from_env)
     }
 
     /// The home folder, resolved.
@@ -96,6 +109,10 @@ impl Dirs {
             Err(_) => write(path),
         }
     }
+}
+
+fn named(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
 /// Creates `folder` and its missing parents, for the user's eyes only.

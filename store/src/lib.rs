@@ -6,6 +6,7 @@
 mod host;
 mod lasting;
 mod open_file;
+mod overlay;
 mod quota;
 mod scratch;
 pub mod stage;
@@ -25,6 +26,7 @@ use rustix::io::Errno;
 pub use host::HostStore;
 pub use lasting::Lasting;
 pub use open_file::{OpenFile, read_at};
+pub use overlay::AsOverlay;
 pub use quota::{Quota, Shortage};
 pub use scratch::ScratchStore;
 pub use stores::Stores;

@@ -5,11 +5,12 @@ use fusejail_policy::engine::{Backing, Effect, Intent};
 use rustix::fs::{Access, FileType, OFlags};
 use rustix::io::Errno;
 
-use super::data::{still_allowed, writable};
+use super::data::{still_allowed, truncate, writable};
+use super::draft;
 use super::links::as_shown;
 use super::lookup::{Described, blank, describe};
 use super::open::open_node;
-use super::owners::{check_mode, check_owner, drop_set_id};
+use super::owners::{check_mode, check_owner};
 use crate::call::Call;
 use crate::error::{Error, Result, known};
 
@@ -56,12 +57,14 @@ pub fn set_attributes(
     check_owner(call, &mut change)?;
     if let Some(size) = size {
         let empties = if size == 0 { OFlags::TRUNC } else { OFlags::empty() };
-        let handle = match handle {
+        let open = match handle {
             Some(handle) => writable(call, handle)?,
             None => open_node(call, number, OFlags::WRONLY | empties)?.0.into(),
         };
-        drop_set_id(call, &handle)?;
-        handle.truncate(size)?;
+        truncate(call, &open, size)?;
+        if handle.is_none() {
+            draft::finish(call, &open)?;
+        }
     }
     if change != Attributes::default() {
         change_attributes(call, number, &change)?;

@@ -1,5 +1,6 @@
 //! Calls on an open file. Each goes on only while the policy still allows that file.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,6 +8,7 @@ use fusejail_policy::engine::{Intent, Permit};
 use fusejail_policy::session::Actor;
 use rustix::io::Errno;
 
+use super::draft::{self, Edit};
 use super::open::reopen_to_write;
 use super::owners::drop_set_id;
 use crate::call::Call;
@@ -54,8 +56,11 @@ pub fn allowed(call: &Call, number: u64) -> Result<Arc<Handle>> {
 }
 
 pub fn writable(call: &Call, number: u64) -> Result<Arc<Handle>> {
-    let handle = allowed(call, number)?;
-    let handle = match handle.writes {
+    to_write(call, number, allowed(call, number)?)
+}
+
+fn to_write(call: &Call, number: u64, handle: Arc<Handle>) -> Result<Arc<Handle>> {
+    let handle = match handle.writes || handle.draft.is_some() {
         true => handle,
         false if call.mount.dialect.opens_say_little() => {
             reopen_to_write(call, number, handle.node)?
@@ -64,6 +69,34 @@ pub fn writable(call: &Call, number: u64) -> Result<Arc<Handle>> {
     };
     drop_set_id(call, &handle)?;
     Ok(handle)
+}
+
+/// Writes at `offset` or, when appending, at whatever is the end now. Gives the count written.
+pub fn write(call: &Call, number: u64, offset: u64, data: &[u8], appends: bool) -> Result<u32> {
+    let open = allowed(call, number)?;
+    if let Some(draft) = &open.draft {
+        draft::edit(call, &open, draft, Edit::Write((!appends).then_some(offset), data))?;
+        return Ok(data.len() as u32);
+    }
+    let open = to_write(call, number, open)?;
+    Ok(noting_refusal(call, &open, open.write(offset, data, appends))? as u32)
+}
+
+pub(super) fn truncate(call: &Call, open: &Handle, size: u64) -> Result<()> {
+    let Some(draft) = &open.draft else {
+        drop_set_id(call, open)?;
+        return noting_refusal(call, open, open.truncate(size));
+    };
+    draft::edit(call, open, draft, Edit::Truncate(size))
+}
+
+/// Logs an edit that a filter did not take.
+fn noting_refusal<T>(call: &Call, open: &Handle, edited: io::Result<T>) -> Result<T> {
+    let is_refused = edited.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::PermissionDenied);
+    if is_refused && open.masked.is_some() {
+        call.session.refuse_edit(&open.opened_at, call.caller.actor())?;
+    }
+    Ok(edited?)
 }
 
 pub fn readable(call: &Call, number: u64) -> Result<Arc<Handle>> {

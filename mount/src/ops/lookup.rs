@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use fusejail_policy::disk::{Stat, found};
-use fusejail_policy::engine::{Backing, Effect, Intent, Permit, Reason};
+use fusejail_policy::engine::{Backing, Effect, Intent, Permit, Reason, StandIn};
 use fuser::{FileAttr, INodeNo};
 use rustix::fs::{FileType, StatVfs};
 
@@ -75,6 +75,7 @@ pub(super) fn visible(at: &Permit, stored: io::Result<Stat>) -> Result<Option<St
 
 pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
     let path = call.path_in(folder, name)?;
+    let is_worktree_lock = name == "locked" && show_worktree_lock(call, &path)?;
     let verdict = call.verdict(&call.facts(), &path, Intent::Lookup);
     // What is hidden but exists may be granted at any moment, so that is not remembered.
     if matches!(verdict.effect, Effect::Hide)
@@ -92,7 +93,25 @@ pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
         return Ok(attach(call, folder, name, &permit, &stat));
     }
     call.nodes.lock().displace(folder, name);
+    if is_worktree_lock {
+        return missing(call, Duration::ZERO);
+    }
     missing(call, if is_hosts { call.watches.keeps_name(folder, name, false) } else { BRIEFLY })
+}
+
+/// If `path` would lock a worktree, has private space hold what git is to find there, and says so.
+fn show_worktree_lock(call: &Call, path: &Path) -> Result<bool> {
+    let Some(StandIn { at, reason }) = call.session.policy().worktree_lock(path, &call.facts())
+    else {
+        return Ok(false);
+    };
+    let private = call.stores.of(&at);
+    match (reason, found(private.stat(&at))?) {
+        (Some(reason), None) => drop(private.replace(&at, &mut reason.as_bytes(), 0o644)?),
+        (None, Some(_)) => private.remove(&at, false)?,
+        _ => {}
+    }
+    Ok(true)
 }
 
 fn missing(call: &Call, named_for: Duration) -> Result<Found> {

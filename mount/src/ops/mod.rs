@@ -2,6 +2,7 @@
 
 pub mod attributes;
 pub mod data;
+pub mod draft;
 pub mod links;
 pub mod list;
 pub mod lookup;

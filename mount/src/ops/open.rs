@@ -8,12 +8,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fusejail_policy::disk::{Attributes, Stat};
-use fusejail_policy::engine::{EntryKind, Intent, Permit};
+use fusejail_policy::engine::{EntryKind, Intent, Permit, Proposal};
 use fuser::{FopenFlags, INodeNo};
 use rustix::fs::OFlags;
 
 use super::Found;
 use super::data::still_allowed;
+use super::draft::{self, Draft, Edit};
 use super::lookup::attach;
 use super::owners::{SET_ID, drop_set_id, hand_over};
 use crate::call::Call;
@@ -57,7 +58,8 @@ pub fn open(call: &mut Call, number: u64, flags: OFlags) -> Result<Opened> {
     call.unguard();
 
     let (file, is_masked) = (handle.file.file(), handle.masked.is_some());
-    let is_plain_read = !handle.writes && !is_masked && !flags.contains(OFlags::TRUNC);
+    let is_plain_read =
+        !handle.writes && !is_masked && handle.draft.is_none() && !flags.contains(OFlags::TRUNC);
     let opened = register(call, handle);
     // With another handle open, the kernel may hold a page locked while it waits for us.
     let is_alone = call.handles.lock().on(number).len() == 1;
@@ -93,6 +95,11 @@ pub(super) fn open_node(
     let Ok(node) = call.named(number) else { return reopen(call, number, flags) };
     let revision = call.session.revision();
     let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
+    if (writes || empties)
+        && let Some(draft) = draft::needed(call, &node.path, flags, false)?
+    {
+        return open_draft(call, number, flags, draft);
+    }
     let facts = StoreFacts::about(call, &node.path, node.file, writes || empties);
     let judge = |intent| permit(call.verdict(&facts, &node.path, intent));
     let permit = judge(if writes || empties { Intent::Write } else { Intent::Read })?;
@@ -140,6 +147,20 @@ pub(super) fn open_node(
     Ok((handle, stat, head))
 }
 
+/// Opens a file only to read it, and sends each change through `draft`.
+fn open_draft(
+    call: &Call,
+    number: u64,
+    flags: OFlags,
+    draft: Draft,
+) -> Result<(Handle, Stat, Option<Head>)> {
+    let (handle, stat, _) = open_node(call, number, OFlags::RDONLY)?;
+    if flags.contains(OFlags::TRUNC) {
+        draft::edit(call, &handle, &draft, Edit::Truncate(0))?;
+    }
+    Ok((Handle { draft: Some(draft), ..handle }, stat, None))
+}
+
 /// Opens a file that has no name left, as through `/dev/stdin`, for no more than it is open for.
 fn reopen(call: &Call, number: u64, flags: OFlags) -> Result<(Handle, Stat, Option<Head>)> {
     let ((reads, writes), empties) = (purpose(flags), flags.contains(OFlags::TRUNC));
@@ -154,7 +175,11 @@ fn reopen(call: &Call, number: u64, flags: OFlags) -> Result<(Handle, Stat, Opti
     let (file, opened_at) = (Arc::clone(&open.file), open.opened_at.clone());
     let allowed_at = AtomicU64::new(open.allowed_at.load(Relaxed));
     let stat = Stat::of(file.file())?;
-    Ok((Handle { file, reads, writes, opened_at, allowed_at, masked: None, ..*open }, stat, None))
+    Ok((
+        Handle { file, reads, writes, opened_at, allowed_at, masked: None, draft: None, ..*open },
+        stat,
+        None,
+    ))
 }
 
 fn begin_change(
@@ -185,29 +210,35 @@ pub fn create(
 ) -> Result<(Found, Opened)> {
     let path = call.path_in(folder, name)?;
     let revision = call.session.revision();
-    let permit = call.judge(&path, Intent::Create(EntryKind::File))?;
-    let (file, stat) =
-        match call.stores.of(&permit).create(&permit, for_store(flags), mode & !SET_ID) {
-            // The host made it since the kernel last looked, so it must be judged as what it is.
-            Err(error)
-                if error.kind() == io::ErrorKind::AlreadyExists
-                    && !flags.contains(OFlags::EXCL) =>
-            {
-                return Err(Error::stale());
-            }
-            created => created?,
-        };
+    let draft = draft::needed(call, &path, flags, true)?;
+    let (facts, making) = (&call.facts(), Intent::Create(EntryKind::File));
+    let permit = permit(match draft {
+        Some(_) => call.verdict(&Proposal { facts, path: &path, content: &[] }, &path, making),
+        None => call.verdict(facts, &path, making),
+    })?;
+    let stored = if draft.is_some() { OFlags::RDWR } else { for_store(flags) };
+    let (file, stat) = match call.stores.of(&permit).create(&permit, stored, mode & !SET_ID) {
+        // The host made it since the kernel last looked, so it must be judged as what it is.
+        Err(error)
+            if error.kind() == io::ErrorKind::AlreadyExists && !flags.contains(OFlags::EXCL) =>
+        {
+            return Err(Error::stale());
+        }
+        created => created?,
+    };
     let stat = hand_over(call, &permit, stat, mode, |change| {
         change.apply(&file.file()).and_then(|()| Stat::of(file.file()))
     });
     call.session.changes().made(&permit, &stat);
     let found = attach(call, folder, name, &permit, &stat);
     let number = found.file.attr.ino.0;
-    Ok((found, register(call, handle(number, file, flags, &permit, revision))))
+    let flags = if draft.is_some() { OFlags::RDONLY } else { flags };
+    Ok((found, register(call, Handle { draft, ..handle(number, file, flags, &permit, revision) })))
 }
 
 fn register(call: &Call, handle: Handle) -> Opened {
     let flags = match (handle.reads, handle.writes, &handle.masked) {
+        _ if handle.draft.is_some() => FopenFlags::FOPEN_DIRECT_IO,
         (_, false, Some(_)) => FopenFlags::empty(),
         (_, true, Some(_)) => FopenFlags::FOPEN_DIRECT_IO,
         // Such a file cannot be mapped, and a cached write costs a request about set-id bits.
@@ -218,7 +249,11 @@ fn register(call: &Call, handle: Handle) -> Opened {
         // Nothing else would tell macOS that the host has changed the file.
         _ => FopenFlags::empty(),
     };
-    let flags = if may_be_locked(call, &handle) { flags } else { flags | NO_FLUSH };
+    let flags = if handle.draft.is_some() || may_be_locked(call, &handle) {
+        flags
+    } else {
+        flags | NO_FLUSH
+    };
     Opened { handle: call.handles.lock().insert(handle), flags }
 }
 
@@ -241,14 +276,26 @@ fn may_be_locked(call: &Call, handle: &Handle) -> bool {
 
 pub fn release(call: &Call, handle: u64) {
     // Closing may wait for the disk, and so comes after the lock is let go.
-    let _closed = call.handles.lock().remove(handle);
+    let Some(closed) = call.handles.lock().remove(handle) else { return };
+    // A flush has done this, and told of a failure, if the kernel sent one.
+    let _ = draft::finish(call, &closed);
     #[cfg(target_os = "linux")]
-    _closed.inspect(|closed| call.locks.release(closed.node, handle));
+    call.locks.release(closed.node, handle);
 }
 
 fn handle(node: u64, file: Arc<OpenFile>, flags: OFlags, at: &Permit, revision: u64) -> Handle {
     let (reads, writes) = purpose(flags);
     let (opened_at, allowed_at) = (at.path().to_owned(), AtomicU64::new(revision));
     let is_private = if writes { at.is_private() } else { at.hides_host() };
-    Handle { node, file, reads, writes, is_private, opened_at, allowed_at, masked: None }
+    Handle {
+        node,
+        file,
+        reads,
+        writes,
+        is_private,
+        opened_at,
+        allowed_at,
+        masked: None,
+        draft: None,
+    }
 }

@@ -32,7 +32,10 @@ pub fn rename(
     let allowed = judge_move(call, &old, &new, MoveKind::Rename)?;
     let exchange = flags.contains(RenameFlags::EXCHANGE);
     let back = exchange.then(|| judge_move(call, &new, &old, MoveKind::Rename)).transpose()?;
-    if back.as_ref().is_some_and(|back| back.rewrite.is_some() || allowed.rewrite.is_some()) {
+    if back
+        .as_ref()
+        .is_some_and(|back| [back, &allowed].iter().any(|it| it.rewrite.is_some() || it.is_idle))
+    {
         return Err(Errno::ACCESS.into());
     }
 
@@ -40,6 +43,13 @@ pub fn rename(
     let (moved, replaced) = (source.stat(&allowed.from)?, found(target.stat(&allowed.to))?);
     if replaced.is_some() && flags.contains(RenameFlags::NOREPLACE) {
         return Err(Errno::EXIST.into());
+    }
+    if allowed.is_idle {
+        source.remove(&allowed.from, false)?;
+        call.session.changes().removed(&allowed.from, &moved);
+        // As after a rewrite, the kernel finds the node stale.
+        call.nodes.lock().rename(from, to, false);
+        return Ok(());
     }
     let mut copies = HashMap::default();
     if let Some(content) = &allowed.rewrite {

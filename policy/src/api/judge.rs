@@ -85,6 +85,10 @@ impl Judge<'_> {
                 backing: permit.backing(),
                 filter: permit.filter(),
             }),
+            // A prompter is asked only for grants.
+            Effect::Ask(_) if self.actor.asks && !verdict.changes.is_empty() => {
+                self.silent().intent(path, intent)
+            }
             Effect::Ask(question) if self.actor.asks => Err(Stop::Ask(self.widened(question))),
             Effect::Fail(cause) => Err(self.failed(path, cause)),
             _ => Err(Stop::Refused(Refusal { path: path.to_owned(), intent, rule })),
@@ -166,7 +170,12 @@ impl Judge<'_> {
     fn ask_or_refuse(&self, path: &Path, intent: Intent, mut rule: Rule) -> Stop {
         let (policy, access) = (self.session.policy(), intent.access());
         if self.actor.asks && policy.setup().asks && policy.settled(path, access).is_none() {
-            return Stop::Ask(Question { wanted: path.to_owned(), scope: path.to_owned(), access });
+            return Stop::Ask(Question {
+                wanted: path.to_owned(),
+                scope: path.to_owned(),
+                access,
+                changes: Vec::new(),
+            });
         }
         if rule.reason != Reason::ReadOnly {
             rule.reason = Reason::Outside;

@@ -40,7 +40,7 @@ impl Topic for Wanted {
 
     fn words(&self, who: &str, dirs: &Dirs) -> Vec<String> {
         match self {
-            Self::Reached(Question { wanted, scope, access }) => {
+            Self::Reached(Question { wanted, scope, access, .. }) => {
                 let whole = format!("  Allow it to {access} all of {}?", dirs.show(scope));
                 let first = format!("fusejail: {who} wants to {access} {}", dirs.show(wanted));
                 [first].into_iter().chain((scope != wanted).then_some(whole)).collect()

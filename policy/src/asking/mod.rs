@@ -2,6 +2,7 @@
 
 mod access;
 mod admission;
+mod git;
 
 use std::path::PathBuf;
 
@@ -20,6 +21,11 @@ pub trait Topic: Send + Sync {
 
     /// The question, without its keys, as lines that are safe to print. `who` wants it.
     fn words(&self, who: &str, dirs: &Dirs) -> Vec<String>;
+
+    /// Whether "always" and "never" are offered.
+    fn can_be_saved(&self) -> bool {
+        true
+    }
 
     /// Logs the answer.
     fn record(&self, session: &Session, result: Outcome, reason: &str, actor: Actor) -> Result<()>;

@@ -6,7 +6,7 @@ use super::names::{self, Sign};
 use super::nearby::{self, Nearby};
 use super::{Finding, is_line_break, login, run_end, run_start, value};
 
-pub(super) const KEYWORDS: [&str; 15] = [
+pub(super) const KEYWORDS: [&str; 16] = [
     "pass",
     "pwd",
     "_pw",
@@ -20,6 +20,7 @@ pub(super) const KEYWORDS: [&str; 15] = [
     "_pat",
     "psk",
     "_api",
+    "&sig",
     "login",
     "identified by",
 ];
@@ -33,7 +34,8 @@ pub(super) fn check(bytes: &[u8], keyword: Range<usize>) -> Finding {
     let name_end = run_end(bytes, keyword.end, is_name_byte);
     let name = || name_before(bytes, name_end);
     let (mut sign, mut resume) = (None, name_end);
-    for nearby in in_column(bytes, name_end).into_iter().chain(nearby::values(bytes, name_end)) {
+    let mut values = nearby::values(bytes, name_end);
+    for nearby in in_column(bytes, name_end).into_iter().chain(&mut values) {
         let text = &bytes[nearby.span.clone()];
         if text.len() > 256 {
             resume = nearby.span.end;
@@ -43,14 +45,15 @@ pub(super) fn check(bytes: &[u8], keyword: Range<usize>) -> Finding {
         }
         let sign = *sign.get_or_insert_with(|| sign_of(bytes, name()));
         if sign == Sign::None {
-            return Finding::NothingBefore(name_end);
+            resume = name_end;
+            break;
         }
         if is_enough(sign, &bytes[name()], text, &nearby) && !value::is_public(bytes, &nearby.span)
         {
             return Finding::Secret(NAME, nearby.span);
         }
     }
-    Finding::NothingBefore(resume)
+    Finding::NothingBefore(resume.max(values.resume()))
 }
 
 /// The name that ends here. `key` takes the word before it, if that says which kind: `API key`.
@@ -80,8 +83,10 @@ fn sign_of(bytes: &[u8], name: Range<usize>) -> Sign {
         _ if bytes[name.clone()].eq_ignore_ascii_case(b"login") && after == Some(&b'(') => {
             Sign::Strong
         }
-        // A key in a query is seldom that of a map.
-        (Some(b'?' | b'&'), Some(b'=')) if &bytes[name.clone()] == b"key" => Sign::Strong,
+        // In a query, a key is seldom that of a map, and a signature is all that lets one in.
+        (Some(b'?' | b'&'), Some(b'=')) if matches!(&bytes[name.clone()], b"key" | b"sig") => {
+            Sign::Strong
+        }
         _ => names::sign(&bytes[name]),
     }
 }
@@ -94,8 +99,11 @@ fn is_enough(sign: Sign, name: &[u8], text: &[u8], nearby: &Nearby) -> bool {
     let is_plain_word = name[1..].iter().all(u8::is_ascii_lowercase) && name[0] != b'-';
     let is_constant = !name.iter().any(u8::is_ascii_lowercase);
     if let Some(plain) = login::decoded(text) {
-        let is_opened = sign >= Sign::Strong || value::is_key(&plain);
-        return is_opened && !plain.contains(&b' ') && value::is_password(&plain);
+        let is_long =
+            plain.len() >= nearby::SHORTEST && value::is_key(text) && !value::stands_in(&plain);
+        let is_secret = value::is_key(&plain)
+            || sign >= Sign::Strong && (is_long || value::is_password(&plain));
+        return is_secret && !plain.contains(&b' ') && !value::is_placeholder(text);
     }
     match sign {
         Sign::None => false,
@@ -107,6 +115,11 @@ fn is_enough(sign: Sign, name: &[u8], text: &[u8], nearby: &Nearby) -> bool {
             (text.len() != 40 || name.eq_ignore_ascii_case(b"bearer")) && value::is_key(text)
         }
         Sign::Password if is_tied || nearby.is_next && !is_plain_word => value::is_password(text),
+        Sign::Strong if is_tied && text.len() < 16 => {
+            text.iter().any(u8::is_ascii_uppercase)
+                && value::is_random(text)
+                && value::is_password(text)
+        }
         Sign::Strong | Sign::Password => value::is_key(text),
     }
 }

@@ -43,6 +43,10 @@ pub(super) fn check(bytes: &[u8], start: Range<usize>) -> Finding {
 
 /// Whether the value is a web token that opens nothing: unsigned, or public by design.
 pub(super) fn is_public(token: &[u8]) -> bool {
+    // A header by itself, as where a token is written over several lines.
+    if token.starts_with(b"eyJ") && decoded(token).is_some_and(|it| contains(&it, "\"alg\"")) {
+        return true;
+    }
     let mut parts = token.split(|byte| *byte == b'.').skip(1);
     let claims = parts.next().filter(|_| token.starts_with(b"eyJ")).and_then(decoded);
     claims.is_some_and(|claims| {

@@ -126,7 +126,13 @@ pub(super) fn decoded(encoded: &[u8]) -> Option<Vec<u8>> {
     let text = BASE64_STANDARD.decode(encoded.get(..encoded.len().min(LONGEST))?).ok()?;
     let text = str::from_utf8(text.trim_ascii_end()).ok()?;
     let (user, password) = text.split_once(':').unwrap_or(("", text));
-    let secret = if value::is_key(user.as_bytes()) { user } else { password };
+    let secret = if value::is_key(user.as_bytes()) {
+        user
+    } else if user == password {
+        ""
+    } else {
+        password
+    };
     (!text.contains(char::is_control) && !text.starts_with('{')).then(|| secret.into())
 }
 
@@ -141,7 +147,7 @@ fn password_of(bytes: &[u8], login: Range<usize>, is_real: bool, name: &'static 
     }
     let password = without_escapes(password);
     if value::is_random(&password)
-        || value::is_password(&password)
+        || password.len() >= 12 && value::is_password(&password)
         || is_real && value::is_chosen(&password)
     {
         Finding::Secret(name, login.start + colon + 1..login.end)

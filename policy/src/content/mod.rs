@@ -13,6 +13,7 @@ mod names;
 mod nearby;
 mod personal;
 mod private_key;
+mod spelling;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tokens;

@@ -54,13 +54,13 @@ pub(super) struct Nearby {
 }
 
 /// The possible values after the name that ends at `name_end`, nearest first.
-pub(super) fn values(bytes: &[u8], name_end: usize) -> impl Iterator<Item = Nearby> {
+pub(super) fn values(bytes: &[u8], name_end: usize) -> Walk<'_> {
     let end = bytes.len().min(name_end + REACH);
     Walk { bytes, at: name_end, end, last: b'a', ..Walk::default() }
 }
 
 #[derive(Default)]
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     bytes: &'a [u8],
     at: usize,
     end: usize,
@@ -68,7 +68,9 @@ struct Walk<'a> {
     last: u8,
     /// How many words were passed that are no links.
     words: usize,
+    links: usize,
     lines: usize,
+    commas: usize,
     is_assigned: bool,
     in_brackets: bool,
     /// After a comma or a line break, where another name may be given a value.
@@ -81,7 +83,10 @@ impl Iterator for Walk<'_> {
     type Item = Nearby;
 
     fn next(&mut self) -> Option<Nearby> {
-        while self.at < self.end && self.words <= MOST_WORDS && self.lines <= 2 {
+        while self.at < self.end
+            && self.words.max(self.links) <= MOST_WORDS
+            && self.lines.max(self.commas) <= 2
+        {
             let (start, byte) = (self.at, self.bytes[self.at]);
             self.at += 1;
             let mut found = None;
@@ -97,9 +102,8 @@ impl Iterator for Walk<'_> {
                     (self.lines, self.in_new_field) = (self.lines + 1, true);
                 }
                 b';' | b'}' => return None,
-                b',' | b'&' => {
-                    self.in_new_field |= byte == b',' || !is_blank(self.bytes[start - 1])
-                }
+                b',' => (self.commas, self.in_new_field) = (self.commas + 1, true),
+                b'&' => self.in_new_field |= !is_blank(self.bytes[start - 1]),
                 b'=' | b':' => self.is_assigned = true,
                 b'>' => self.is_assigned |= self.words == 0,
                 b'(' | b'[' | b'{' => self.in_brackets = true,
@@ -122,6 +126,12 @@ impl Iterator for Walk<'_> {
 }
 
 impl Walk<'_> {
+    /// Where the next name may be. Those in a very long word are passed over, but for one at its
+    /// end, or each would read the rest of it again.
+    pub fn resume(&self) -> usize {
+        self.at.saturating_sub(2 * REACH)
+    }
+
     /// The string that this quote opens. The walk goes on inside it, for the sake of `"Bearer …"`.
     fn quoted(&mut self, open: usize) -> Option<Nearby> {
         let (bytes, quote) = (self.bytes, self.bytes[open]);
@@ -130,7 +140,8 @@ impl Walk<'_> {
             [.., before, b'\\'] | [.., before] => before.is_ascii_alphanumeric(),
             [] => false,
         };
-        if closes || self.is_adrift {
+        let ends_empty = bytes[open - 1] == quote && bytes[open.saturating_sub(2)] != quote;
+        if closes || ends_empty || self.is_adrift {
             return None;
         }
         let end = run_end(bytes, open + 1, |b| b.is_ascii_graphic() && b != quote && b != b'\\');
@@ -165,6 +176,7 @@ impl Walk<'_> {
             return None;
         }
         if is_among(&LINKS) {
+            self.links += 1;
             self.is_adrift &= !is_label && bytes[start - 1] != b'<';
             self.in_new_field &= !is_label;
             return None;
@@ -177,10 +189,13 @@ impl Walk<'_> {
         }
         let end = if is_padded { padded } else { end };
         let is_alone = || bytes.get(end).is_none_or(|next| b"\r\n".contains(next));
+        let before = bytes[start - 1];
+        let stands_apart =
+            b"\"'`".contains(&before) || !self.in_brackets && b" \t\n*".contains(&before);
         let is_value = word.len() >= SHORTEST
             && self.words == 0
             && !is_label
-            && (self.is_assigned || !self.in_brackets || b"\"'".contains(&bytes[start - 1]))
+            && (self.is_assigned || stands_apart)
             && !matches!(bytes.get(end), Some(b'(' | b'[' | b'{'))
             && (!self.is_adrift || self.last == b'\n' && is_alone());
         let found = is_value.then(|| self.found(start..end, false));

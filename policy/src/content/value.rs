@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::spelling::{is_name, share_of_words};
 use super::{contains, jwt};
 
 /// How password hashes and digests begin.
@@ -58,34 +59,25 @@ pub(super) fn is_password(value: &[u8]) -> bool {
     let is_varied = turns + usize::from(has_symbol) + usize::from(has_cases) >= 4;
     let is_code =
         value.iter().any(|byte| b"_.:/()[]<>".contains(byte)) && share_of_words(value) > 0.4;
-    let is_too_long = value.len() >= 16 && is_name(value);
+    let is_a_name = (value.len() >= 16 || value.contains(&b'_')) && is_name(value);
     is_key(value)
         || (8..=40).contains(&value.len())
             && is_varied
-            && !(is_code || is_too_long || contains(value, "123"))
+            && !(is_code || is_a_name || contains(value, "123"))
             && is_chosen(value)
             && is_literal(value)
 }
 
-/// Whether the value is built as names are, from words that need not be English:
-/// `XmlStringMaxLen256`, `NO_EC2_SUBSCRIPTION`.
-fn is_name(value: &[u8]) -> bool {
-    let has = |test: fn(&u8) -> bool| value.iter().any(test);
-    if has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase) {
-        // Chance changes case after two letters, on average.
-        let (count, letters) =
-            words(value).fold((0, 0), |(n, sum), word| (n + 1, sum + word.len()));
-        let numbers = value.split(|byte| !byte.is_ascii_digit()).filter(|run| !run.is_empty());
-        let is_wordy = letters * 10 >= count * 37 && share_of_words(value) > 0.25;
-        return (is_wordy || letters >= count * 6) && numbers.count() <= 3;
-    }
-    let parts = || value.split(|byte| b"_.,/".contains(byte));
-    let plain = parts().filter(|part| part.len() > 1 && part.iter().all(u8::is_ascii_alphabetic));
-    parts().count() >= 3 && plain.count() >= 2
+/// Whether the password is more than a word.
+pub(super) fn is_chosen(password: &[u8]) -> bool {
+    password.len() >= 7
+        && password.iter().any(u8::is_ascii_alphabetic)
+        && password.iter().any(u8::is_ascii_digit)
+        && !stands_in(password)
 }
 
-/// Whether the password is more than a word that stands for one, however that is spelled.
-pub(super) fn is_chosen(password: &[u8]) -> bool {
+/// Whether the password only says that it is one, however that is spelled.
+pub(super) fn stands_in(password: &[u8]) -> bool {
     let plain = |byte: &u8| match byte.to_ascii_lowercase() {
         b'4' | b'@' => b'a',
         b'3' => b'e',
@@ -95,19 +87,18 @@ pub(super) fn is_chosen(password: &[u8]) -> bool {
         other => other,
     };
     let spelled: Vec<u8> = password.iter().map(plain).collect();
-    password.len() >= 7
-        && password.iter().any(u8::is_ascii_alphabetic)
-        && password.iter().any(u8::is_ascii_digit)
-        && !["pass", "secret", "token", "pwd", "test"].iter().any(|word| contains(&spelled, word))
+    ["pass", "secret", "token", "pwd", "test"].iter().any(|word| contains(&spelled, word))
 }
 
 /// Whether the value stands for itself, and is no code, reference, hash or placeholder.
 fn is_literal(value: &[u8]) -> bool {
-    const CODE: &str = "HMAC-SHA aws4_request %2F20 arn: ${ $( {{ %( #{ :// ... (? \", ', a-z 0-9 \
-        $2a$ $2b$ $2y$ $apr1$";
+    const CODE: &str = "HMAC-SHA aws4_request %2F20 arn: urn: ${ $( {{ %( #{ :// ... (? \", ', a-z 0-9 \
+        ()( || ); ){ => $2a$ $2b$ $2y$ $apr1$";
     let is_query = value.contains(&b'=') && value.contains(&b'&') && share_of_words(value) > 0.2;
     let is_reference = b"$%<{[(@/.~^,:)*".contains(&value[0]) && !is_base64(value);
+    let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', ..]);
     !is_reference
+        && !is_date
         && !is_query
         && !CODE.split(' ').any(|part| contains(value, part))
         && !HASHES.iter().any(|name| value.starts_with(name.as_bytes()))
@@ -161,8 +152,8 @@ pub(super) fn is_prose(value: &[u8]) -> bool {
 
 /// Whether the value is a key that is made to be shipped to browsers and phones.
 pub(super) fn is_public(bytes: &[u8], span: &Range<usize>) -> bool {
-    const PREFIXES: [&str; 10] =
-        ["pk_", "pk.", "phc_", "sb_publishable_", "pub", "0x", "MIIB", "MFkw", "MCow", "AAAAB3Nza"];
+    const PREFIXES: &str =
+        "pk_ pk. phc_ sb_publishable_ pub 0x MIIB MFkw MCow AAAAB3Nza AAAAC3Nza AAAAE2Vj";
     const FIREBASE: [&str; 5] =
         ["authDomain", "messagingSenderId", "current_key", "GCM_SENDER_ID", "firebase"];
     let value = &bytes[span.clone()];
@@ -173,35 +164,13 @@ pub(super) fn is_public(bytes: &[u8], span: &Range<usize>) -> bool {
     if jwt::is_public(value) {
         return true;
     }
+    // A point on the curve P-256, as for web push.
+    if value.len() == 87 && matches!(value, [b'B', b'A'..=b'P', ..]) {
+        return true;
+    }
     // Of numbers written as 0x..., one as long as a 256-bit key is not an address.
     let is_key = value.starts_with(b"0x") && value.len() == 66;
-    !is_key && PREFIXES.iter().any(|prefix| value.starts_with(prefix.as_bytes()))
-}
-
-/// Splits a name at punctuation, digits and capitals: `myAPIKey_2` is `my`, `API`, `Key`.
-pub(super) fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut rest = name;
-    std::iter::from_fn(move || {
-        rest = &rest[rest.iter().position(u8::is_ascii_alphabetic)?..];
-        let capitals = rest.iter().take_while(|byte| byte.is_ascii_uppercase()).count();
-        let small = rest[capitals..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
-        let length = if capitals > 1 && small > 0 { capitals - 1 } else { capitals + small };
-        rest.split_off(..length)
-    })
-}
-
-/// How much of the letters and digits lies in words that could be pronounced.
-fn share_of_words(value: &[u8]) -> f32 {
-    let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
-    let is_word = |word: &&[u8]| {
-        let vowels = word.iter().filter(|byte| is_vowel(byte)).count();
-        word.len() >= 3
-            && vowels * 5 >= word.len()
-            && (word.len() > 3 || word[1].is_ascii_lowercase())
-            && word.split(is_vowel).all(|consonants| consonants.len() <= 3)
-    };
-    let in_words: usize = words(value).filter(is_word).map(<[u8]>::len).sum();
-    in_words as f32 / value.iter().filter(|byte| byte.is_ascii_alphanumeric()).count().max(1) as f32
+    !is_key && PREFIXES.split(' ').any(|prefix| value.starts_with(prefix.as_bytes()))
 }
 
 /// Shannon entropy, in bits a byte.

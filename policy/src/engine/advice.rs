@@ -16,6 +16,7 @@ impl Reason {
             Self::SecretContent => "a file with a secret in it",
             Self::RunsLater => "code that runs later",
             Self::Pinned => "a root, or on the way to a protected path, and may not lead elsewhere",
+            Self::Worktree => "the record of a worktree outside the view",
             Self::SavedDeny => "under a saved deny",
             Self::SessionDeny => "denied for this run",
             Self::SessionGrant => "granted for this run",
@@ -73,6 +74,10 @@ impl Policy {
             | Reason::SessionDeny
             | Reason::System => {
                 return remedy;
+            }
+            Reason::Worktree => {
+                let worktree = self.worktree_of(path, &super::HostFacts).filter(|it| it.is_dir());
+                return Remedy { grant: worktree.map(|folder| (folder, Access::Write)), ..remedy };
             }
             Reason::SavedDeny => return Remedy { revoke: Some(rule.root(path)), ..remedy },
             Reason::SecretName | Reason::SecretContent | Reason::RunsLater => {

@@ -2,23 +2,24 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::builtin::{BUILTIN, places};
+use super::builtin::{BUILTIN, Name, places};
 use super::fold::{Folding, Volumes};
 use super::tree::{Mark, PathTree};
+use super::{aliases, machine};
 use crate::dirs::Dirs;
+use crate::options::SavedOptions;
 use crate::path::{Links, Resolved, resolve_with};
+use crate::repository::Knowledge;
 use crate::root::{Root, Rules};
-use crate::settings::{Format, git_includes};
-use crate::{Access, Error, Result, bounded};
+use crate::settings::Format;
+use crate::{Access, Error, Result};
 
 /// How many entries of a credential folder are checked for links to files elsewhere.
 const LINKED_CREDENTIALS: usize = 64;
-const GIT_CONFIGS: [&str; 2] = ["~/.gitconfig", "$CONFIG/git/config"];
-/// How many of git's config files are searched for the files that they include.
-const GIT_INCLUDES: usize = 256;
 
 /// What happens when a file that was there before holds a secret.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +45,12 @@ pub struct Setup {
     pub saved: Rules,
     /// Read-only folders and files of programs, in which no name is secret.
     pub toolchains: Vec<Root>,
+    /// Those of them that are somebody's sources, which are protected as any root is.
+    pub checkouts: Vec<PathBuf>,
+    /// Where package managers keep their downloads. As in `node_modules`, nothing there is secret.
+    pub package_trees: Vec<PathBuf>,
+    /// The parts of those that show through private space.
+    pub caches: Vec<Root>,
     /// Read-only settings of tools, and how each is served without its credentials.
     pub settings: Vec<(Root, Option<Format>)>,
     /// Whether the system folders are readable.
@@ -64,7 +71,14 @@ pub struct Setup {
     pub unprotected: Vec<PathBuf>,
     /// What the user was asked about and declined.
     pub declined: Vec<Root>,
+    pub git: Knowledge,
     pub secrets: Secrets,
+    /// Whether dotenv files are served with their harmless values, and can be edited.
+    pub selective: bool,
+    /// More names of secret files.
+    pub secret_names: Vec<Name>,
+    /// Links with such a name that the run has met, beyond the search at its start.
+    pub secret_links: Vec<PathBuf>,
     /// Whether the user can be asked.
     pub asks: bool,
     /// Whether refusals are only recorded.
@@ -82,6 +96,9 @@ impl Setup {
             session: Rules::default(),
             saved: Rules::default(),
             toolchains: Vec::new(),
+            checkouts: Vec::new(),
+            package_trees: Vec::new(),
+            caches: Vec::new(),
             settings: Vec::new(),
             system: false,
             private: None,
@@ -91,7 +108,11 @@ impl Setup {
             roots_only: false,
             unprotected: Vec::new(),
             declined: Vec::new(),
+            git: Knowledge::default(),
             secrets: Secrets::default(),
+            selective: false,
+            secret_names: Vec::new(),
+            secret_links: Vec::new(),
             asks: false,
             audit_only: false,
             folding: Folding::default(),
@@ -103,6 +124,8 @@ impl Setup {
 pub struct Policy {
     pub(super) setup: Setup,
     pub(super) top: PathTree,
+    /// The same with the marks of a survey, once a change is to be judged.
+    pub(super) with_repositories: OnceLock<PathTree>,
     pub(super) volumes: Volumes,
 }
 
@@ -113,10 +136,16 @@ impl Policy {
         builder.protect(&setup);
         builder.apply_rules(&setup);
         builder.add_implicit_roots(&setup);
+        builder.add_aliases(&setup);
         if let (Some(folders), false) = (&setup.private, setup.roots_only) {
             builder.add_private_space(&setup, folders);
         }
-        Self { setup, top: builder.top, volumes: builder.volumes }
+        Self {
+            setup,
+            top: builder.top,
+            with_repositories: OnceLock::new(),
+            volumes: builder.volumes,
+        }
     }
 
     pub fn setup(&self) -> &Setup {
@@ -220,7 +249,8 @@ impl Builder {
     fn protect(&mut self, setup: &Setup) {
         let dirs = &setup.dirs;
         let usual = [".config/fusejail", ".local/state/fusejail"].map(|own| dirs.home().join(own));
-        let chosen = [dirs.config().to_owned(), dirs.state().to_owned(), dirs.permissions()];
+        let (config, state) = (dirs.config().to_owned(), dirs.state().to_owned());
+        let chosen = [config, state, dirs.permissions(), SavedOptions::file(dirs)];
         for own in usual.iter().chain(&chosen).chain(&setup.own).chain(&setup.mountpoint) {
             self.guard(own, Mark::Own);
         }
@@ -248,49 +278,16 @@ impl Builder {
             }
         }
         for place in BUILTIN.runs_later.iter().flat_map(|written| places(written, dirs)) {
-            self.guard(&place, Mark::RunsLater);
+            // `ENV` is as often the folder of a virtual environment.
+            if dirs.variable("ENV").is_none_or(|named| named != place || !named.is_dir()) {
+                self.guard(&place, Mark::RunsLater);
+            }
         }
-        let mut git_configs: Vec<_> = GIT_CONFIGS.iter().flat_map(|it| places(it, dirs)).collect();
-        git_configs.extend(setup.project.iter().map(|root| self.protect_repository(&root.path)));
-        self.protect_includes(git_configs, dirs);
         for file in &setup.unprotected {
             self.node(file).set(Mark::Unprotected);
         }
         for kernel in ["/proc", "/dev"] {
             self.node(Path::new(kernel)).set(Mark::Kernel);
-        }
-    }
-
-    /// Covers a project's repository where links or a `.git` file put it under another name.
-    /// Gives the path of its config.
-    fn protect_repository(&mut self, project: &Path) -> PathBuf {
-        let dot_git = project.join(".git");
-        let git_dir = self.resolve(&crate::repository::git_dir(project).unwrap_or(dot_git.clone()));
-        if git_dir.path != dot_git {
-            self.trail(&git_dir.path, Mark::Pinned).set(Mark::GitDir);
-        }
-        for part in ["hooks", "config"].map(|name| git_dir.path.join(name)) {
-            if part.is_symlink() {
-                self.guard(&part, Mark::RunsLater);
-            }
-        }
-        git_dir.path.join("config")
-    }
-
-    /// A file that git's config includes can pick hooks too, even one that is still to be made.
-    fn protect_includes(&mut self, mut configs: Vec<PathBuf>, dirs: &Dirs) {
-        for _ in 0..GIT_INCLUDES {
-            let Some(config) = configs.pop() else { return };
-            let content = bounded::read(&config, 1).ok().flatten().unwrap_or_default();
-            for written in git_includes(&content) {
-                let included = dirs.expand(&written, config.parent().unwrap_or(&config));
-                let path = self.resolve(&included).path;
-                let is_new = !self.volumes.is_in_mount(&path) && !path.is_dir();
-                if is_new && !self.node(&path).has(Mark::RunsLater) {
-                    self.guard(&included, Mark::RunsLater);
-                    configs.push(included);
-                }
-            }
         }
     }
 
@@ -357,6 +354,11 @@ impl Builder {
         for root in &setup.toolchains {
             self.programs(setup, root, Mark::Toolchain);
         }
+        for (folders, mark) in
+            [(&setup.checkouts, Mark::Checkout), (&setup.package_trees, Mark::Packages)]
+        {
+            folders.iter().for_each(|folder| _ = self.node(folder).set(mark));
+        }
         for (root, format) in &setup.settings {
             self.root(root, Mark::Settings).format = *format;
         }
@@ -369,6 +371,13 @@ impl Builder {
                 let Resolved { path, links } = self.resolve(folder);
                 self.programs(setup, &Root { path, links, access: Access::Read }, Mark::System);
             }
+            for path in machine::folders().into_iter().filter(|folder| folder.is_dir()) {
+                self.programs(
+                    setup,
+                    &Root { path, links: Vec::new(), access: Access::Read },
+                    Mark::System,
+                );
+            }
             for kernel in ["/proc", "/dev"].into_iter().filter(|_| !setup.roots_only) {
                 self.trail(Path::new(kernel), Mark::Ancestor);
             }
@@ -378,12 +387,27 @@ impl Builder {
         }
     }
 
+    /// Gives what a link with a protected name leads to that name too.
+    fn add_aliases(&mut self, setup: &Setup) {
+        let found = aliases::protected_links(setup, |folder| self.volumes.is_in_mount(folder));
+        for link in found.iter().chain(&setup.secret_links) {
+            let target = self.resolve(link).path;
+            self.node(&target).aliases.extend(link.file_name().map(Into::into));
+        }
+    }
+
     fn add_private_space(&mut self, setup: &Setup, folders: &[PathBuf]) {
         let home = setup.dirs.home();
         for link in setup.dirs.home_links() {
             self.trail(link, Mark::Ancestor);
         }
         self.trail(home, Mark::Ancestor).set(Mark::Home);
+
+        for cache in &setup.caches {
+            cache.links.iter().for_each(|link| _ = self.trail(link, Mark::Ancestor));
+            let marks = Mark::SessionRead | Mark::Private | Mark::Packages;
+            self.top.reach(&cache.path, Mark::Ancestor, &self.volumes).set(marks);
+        }
 
         // With these there, a tool goes on to its own entry in them, which the summary can name.
         let shared = [".config", ".local", ".local/share"].map(|name| home.join(name));

@@ -5,9 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::dirs::Dirs;
+use crate::settings::Format;
 
 pub(super) static BUILTIN: LazyLock<Builtin> = LazyLock::new(|| {
     toml::from_str(include_str!("../../data/protected.toml")).expect("the built-in lists parse")
@@ -21,7 +22,10 @@ pub(super) struct Builtin {
     pub runs_later: Vec<String>,
     pub secret_names: Names,
     pub example_names: Names,
+    pub dotenv_names: Names,
+    project_settings: Vec<ProjectSettings>,
     pub package_trees: Names,
+    pub machine: Vec<PathBuf>,
     pub system: Vec<PathBuf>,
     pub macos_system: Vec<PathBuf>,
     pub quiet: Vec<PathBuf>,
@@ -32,6 +36,21 @@ pub(super) struct Builtin {
     executed: Vec<Ending>,
 }
 
+impl Builtin {
+    /// The format of a file in a root, if its name makes it a package manager's settings.
+    pub fn settings_format(&self, path: &Path) -> Option<Format> {
+        let names = last_names(path);
+        let is_one = |known: &&ProjectSettings| known.files.iter().any(|it| fits(&it.0, &names));
+        self.project_settings.iter().find(is_one).map(|known| known.format)
+    }
+}
+
+#[derive(Deserialize)]
+struct ProjectSettings {
+    format: Format,
+    files: Vec<Ending>,
+}
+
 #[derive(Deserialize)]
 pub(super) struct OptionalStore {
     pub programs: Names,
@@ -39,10 +58,17 @@ pub(super) struct OptionalStore {
 }
 
 /// The places that a built-in path stands for: `$CONFIG` is the usual folder and the chosen one.
-pub(super) fn places(written: &str, dirs: &Dirs) -> Vec<PathBuf> {
-    let Some(rest) = written.strip_prefix("$CONFIG/") else {
+/// Any other variable stands for its value, if that is an absolute path.
+pub(crate) fn places(written: &str, dirs: &Dirs) -> Vec<PathBuf> {
+    let Some(named) = written.strip_prefix('$') else {
         return vec![dirs.expand(Path::new(written), Path::new("/"))];
     };
+    let (variable, rest) = named.split_once('/').unwrap_or((named, ""));
+    if variable != "CONFIG" {
+        return Vec::from_iter(
+            dirs.variable(variable).map(|top| top.iter().chain(Path::new(rest)).collect()),
+        );
+    }
     let mut places = vec![dirs.home().join(".config").join(rest), dirs.user_config().join(rest)];
     places.dedup();
     places
@@ -50,15 +76,31 @@ pub(super) fn places(written: &str, dirs: &Dirs) -> Vec<PathBuf> {
 
 /// Whether tools will execute a file at `path`, or take from it what to execute.
 pub fn is_executed(path: &Path) -> bool {
-    BUILTIN.executed.iter().any(|ending| ending.matches(path))
+    let names = last_names(path);
+    BUILTIN.executed.iter().any(|ending| fits(&ending.0, &names))
         && !path.as_os_str().as_bytes().ends_with(b".sample")
-        && !path.iter().any(|name| BUILTIN.package_trees.contains(name))
+        && !path.iter().any(is_package_tree)
 }
 
-/// Whether a file's being inside a folder called `name` can make it one that tools execute.
-pub(super) fn holds_executed(name: &OsStr) -> bool {
-    let mut folders = BUILTIN.executed.iter().flat_map(|ending| ending.0.iter().skip(1));
-    folders.any(|folder| folder.matches(name))
+/// Whether a folder at `path` can hold files that tools execute for being in it.
+pub(crate) fn holds_executed(path: &Path) -> bool {
+    let names = last_names(path);
+    BUILTIN.executed.iter().any(|it| (1..it.0.len()).any(|skipped| fits(&it.0[skipped..], &names)))
+}
+
+pub(crate) fn is_package_tree(name: &OsStr) -> bool {
+    BUILTIN.package_trees.contains(name)
+}
+
+/// As many names as an [`Ending`] can have, last first.
+fn last_names(path: &Path) -> [&OsStr; 4] {
+    let mut names = path.as_os_str().as_bytes().rsplit(|byte| *byte == b'/');
+    [(); 4].map(|()| OsStr::from_bytes(names.next().unwrap_or_default()))
+}
+
+/// Whether the names fit in any case, since the volume may ignore that.
+fn fits(wanted: &[Name], names: &[&OsStr]) -> bool {
+    wanted.iter().zip(names).all(|(want, name)| want.matches_in_any_case(name.as_bytes()))
 }
 
 #[derive(Deserialize)]
@@ -71,9 +113,9 @@ impl Names {
 }
 
 /// A name, in which one `*` stands for any text.
-#[derive(Deserialize)]
-#[serde(from = "String")]
-enum Name {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Name {
     Exact(String),
     Around(String, String),
 }
@@ -87,8 +129,28 @@ impl From<String> for Name {
     }
 }
 
+impl From<Name> for String {
+    fn from(name: Name) -> Self {
+        match name {
+            Name::Exact(text) => text,
+            Name::Around(start, end) => format!("{start}*{end}"),
+        }
+    }
+}
+
 impl Name {
-    fn matches(&self, name: &OsStr) -> bool {
+    fn matches_in_any_case(&self, name: &[u8]) -> bool {
+        match self {
+            Self::Exact(exact) => name.eq_ignore_ascii_case(exact.as_bytes()),
+            Self::Around(start, end) => {
+                name.len() >= start.len() + end.len()
+                    && name[..start.len()].eq_ignore_ascii_case(start.as_bytes())
+                    && name[name.len() - end.len()..].eq_ignore_ascii_case(end.as_bytes())
+            }
+        }
+    }
+
+    pub(super) fn matches(&self, name: &OsStr) -> bool {
         let name = name.as_bytes();
         match self {
             Self::Exact(exact) => name == exact.as_bytes(),
@@ -107,12 +169,5 @@ struct Ending(Vec<Name>);
 impl From<String> for Ending {
     fn from(text: String) -> Self {
         Self(text.rsplit('/').map(|name| name.to_owned().into()).collect())
-    }
-}
-
-impl Ending {
-    fn matches(&self, path: &Path) -> bool {
-        let mut names = path.as_os_str().as_bytes().rsplit(|byte| *byte == b'/');
-        self.0.iter().all(|want| names.next().is_some_and(|n| want.matches(OsStr::from_bytes(n))))
     }
 }

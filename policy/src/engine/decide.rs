@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use super::builtin::BUILTIN;
-use super::guard::Guarded;
 use super::position::Position;
+use super::secrets::Guarded;
 use super::tree::Mark;
 use super::{
     Backing, Effect, Entry, EntryKind, Facts, HostFacts, Intent, Lower, Permit, Policy, Question,
@@ -25,13 +25,7 @@ pub(super) struct Case<'a, 'p> {
 impl Policy {
     /// Judges doing `intent` to `path`, which is absolute and has no link before its last name.
     pub fn decide<'p>(&self, path: &'p Path, intent: Intent, facts: &dyn Facts) -> Verdict<'p> {
-        let case = self.case(path, intent, facts);
-        let failed = |error| Verdict::new(Effect::Fail(error), Reason::Outside, case.at.depth);
-        if let Some(verdict) = case.never_served() {
-            return verdict;
-        }
-        let verdict = case.enforce().unwrap_or_else(failed);
-        if self.setup.audit_only { case.unenforced(verdict) } else { verdict }
+        self.case(path, intent, facts).decide()
     }
 
     /// What the user has said of this access so far, by a rule or by an answer.
@@ -51,7 +45,7 @@ impl Policy {
         intent: Intent,
         facts: &'a dyn Facts,
     ) -> Case<'a, 'p> {
-        let mut at = self.locate(path);
+        let mut at = self.locate_in(self.tree_for(path, intent), path);
         if self.setup.roots_only {
             at.leave_programs();
         }
@@ -60,6 +54,15 @@ impl Policy {
 }
 
 impl<'p> Case<'_, 'p> {
+    pub fn decide(&self) -> Verdict<'p> {
+        let failed = |error| Verdict::new(Effect::Fail(error), Reason::Outside, self.at.depth);
+        if let Some(verdict) = self.never_served() {
+            return verdict;
+        }
+        let verdict = self.enforce().unwrap_or_else(failed);
+        if self.policy.setup.audit_only { self.unenforced(verdict) } else { verdict }
+    }
+
     /// The verdict on what is kept out of the view in every mode.
     pub fn never_served(&self) -> Option<Verdict<'p>> {
         let Some(depth) = self.at.met(Mark::Own) else {
@@ -82,6 +85,9 @@ impl<'p> Case<'_, 'p> {
             return Ok(self.hide(Reason::Credentials, depth));
         }
         let verdict = self.granted().unwrap_or_else(|| self.not_granted());
+        if let Some(verdict) = self.in_worktree_record(&verdict)? {
+            return Ok(verdict);
+        }
         if let Some(refusal) = self.protected_by_name(&verdict)? {
             return Ok(refusal);
         }
@@ -121,7 +127,7 @@ impl<'p> Case<'_, 'p> {
         Verdict::new(effect, Reason::System, depth).probing(true)
     }
 
-    fn denied(&self, otherwise: &Verdict) -> Option<Verdict<'p>> {
+    pub fn denied(&self, otherwise: &Verdict) -> Option<Verdict<'p>> {
         let layers = [
             (Mark::SavedDeny, Mark::SavedDenyWrite, Reason::SavedDeny),
             (Mark::SessionDeny, Mark::SessionDenyWrite, Reason::SessionDeny),
@@ -272,7 +278,12 @@ impl<'p> Case<'_, 'p> {
         });
         let is_root = [Mark::SessionRead, Mark::SavedRead].iter().any(|mark| self.at.has(*mark));
         let scope = folder.filter(|_| !is_root).unwrap_or(self.path).to_owned();
-        Question { wanted: self.path.to_owned(), scope, access: self.intent.access() }
+        Question {
+            wanted: self.path.to_owned(),
+            scope,
+            access: self.intent.access(),
+            changes: Vec::new(),
+        }
     }
 
     fn is_declined(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::path::Path;
 use std::rc::Rc;
 
 use rustix::fs::{FileType, Mode, OFlags};
@@ -58,6 +59,11 @@ pub trait Facts {
 
     /// Every name in a folder, whatever the policy says about it.
     fn names(&self, at: &Permit) -> io::Result<Vec<OsString>>;
+
+    /// What the file at `path` is about to hold, if the caller knows.
+    fn proposed(&self, _path: &Path) -> Option<&[u8]> {
+        None
+    }
 }
 
 /// The host as it is before a run: nothing has been created, and private space is empty.

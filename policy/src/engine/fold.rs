@@ -28,7 +28,7 @@ pub enum Folding {
 }
 
 /// The name without case, in one Unicode form, less the joiners and marks that volumes skip.
-pub(super) fn fold(name: &OsStr) -> Cow<'_, OsStr> {
+pub(crate) fn fold(name: &OsStr) -> Cow<'_, OsStr> {
     if name.is_ascii() && !name.as_bytes().iter().any(u8::is_ascii_uppercase) {
         return Cow::Borrowed(name);
     }

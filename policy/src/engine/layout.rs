@@ -49,7 +49,8 @@ impl Policy {
         let writable =
             Mark::SessionWrite | Mark::SavedWrite | Mark::Project | Mark::Home | Mark::TakesNew;
         let protected = Mark::Own | Mark::Kernel | Mark::Credentials;
-        let exceptions = writable | protected | Mark::SavedDeny | Mark::SessionDeny;
+        let mut exceptions = writable | protected | Mark::SavedDeny | Mark::SessionDeny;
+        exceptions.set(Mark::Checkout, !at.in_packages);
         fn is_plain(node: &PathTree, exceptions: Mark) -> bool {
             node.format.is_none()
                 && !node.has(exceptions)

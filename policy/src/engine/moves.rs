@@ -7,15 +7,16 @@ use std::rc::Rc;
 
 use rustix::io::Errno;
 
-use super::builtin::{holds_executed, is_executed};
 use super::decide::Case;
+use super::fold::fold;
+use super::repositories::GitPart;
 use super::tree::Mark;
 use super::{
-    Backing, Effect, Entry, EntryKind, Facts, Filter, Intent, Permit, Policy, Question, Reason,
-    Rule, Verdict,
+    Effect, Entry, EntryKind, Facts, Intent, Permit, Policy, Proposal, Question, Reason, Rule,
+    Verdict, Vetting,
 };
 use crate::content::SCAN_LIMIT;
-use crate::settings::{self, Format};
+use crate::repository::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MoveKind {
@@ -35,6 +36,8 @@ pub struct Move<'p> {
     /// If set, the target must get exactly this content, in a new file that the command has not
     /// got open, and the source must then be removed.
     pub rewrite: Option<Vec<u8>>,
+    /// If set, the target stays as it is, and the source is only removed.
+    pub is_idle: bool,
     pub arrivals: Arrivals,
     /// In audit-only mode, what would have been refused.
     pub would_deny: Option<Refused>,
@@ -57,8 +60,6 @@ impl Move<'_> {
 pub struct Arrivals {
     /// How many entries are not folders.
     pub files: u64,
-    /// Those that tools will execute, by their new paths.
-    pub executed: Vec<PathBuf>,
 }
 
 /// The access, at either end or inside, for which a move is refused.
@@ -69,6 +70,7 @@ pub struct Refused {
     pub rule: Rule,
     pub probe: bool,
     pub question: Option<Question>,
+    pub changes: Vec<Change>,
     pub failure: Option<io::Error>,
 }
 
@@ -79,11 +81,11 @@ impl Refused {
             Effect::Fail(error) => (None, Some(error)),
             _ => (None, None),
         };
-        let (rule, probe) = (verdict.rule, verdict.probe);
-        Box::new(Self { path: path.to_owned(), intent, rule, probe, question, failure })
+        let (rule, probe, changes) = (verdict.rule, verdict.probe, verdict.changes);
+        Box::new(Self { path: path.to_owned(), intent, rule, probe, question, changes, failure })
     }
 
-    fn because(reason: Reason, path: &Path, intent: Intent) -> Box<Self> {
+    pub(crate) fn because(reason: Reason, path: &Path, intent: Intent) -> Box<Self> {
         Self::by(Verdict::new(Effect::Refuse, reason, path.iter().count() - 1), path, intent)
     }
 
@@ -115,8 +117,18 @@ impl Policy {
             MoveKind::Rename => (Intent::Delete, Intent::Replace(kind)),
             MoveKind::HardLink => (Intent::Write, Intent::Create(kind)),
         };
+        let target = self.case(to, arriving, facts);
+        let vetting = target.vetting().map_err(Refused::failed(to))?.filter(|vetting| {
+            kind == EntryKind::File && (how == MoveKind::Rename || *vetting == Vetting::New)
+        });
+        let content = vetting.and_then(|_| self.plain_content(from, facts));
+        let proposal = content.as_deref().map(|content| Proposal { facts, path: to, content });
+        let is_saved = vetting.is_some_and(|it| it != Vetting::New) && content.is_some();
+        let is_idle = !self.setup.audit_only
+            && (is_saved && content == target.content_at(to)
+                || source.is_private() && how == MoveKind::Rename && target.is_hidden_reflog());
         let mut would_deny = None;
-        let mut end = |path, intent| {
+        let mut end = |path, intent, facts: &dyn Facts| {
             let verdict = self.decide(path, intent, facts);
             let allowed = verdict.permit().map(|permit| (permit, verdict.rule));
             if let (Some(allowed), false) = (allowed, verdict.would_deny) {
@@ -131,17 +143,33 @@ impl Policy {
             would_deny.get_or_insert(*refused);
             Ok(allowed)
         };
-        let (from, left) = end(from, leaving)?;
-        let (to, arrived) = end(to, arriving)?;
+        let (from, left) = end(from, leaving, facts)?;
+        let arriving = if is_idle { Intent::Lookup } else { arriving };
+        let (to, arrived) = end(to, arriving, proposal.as_ref().map_or(facts, |it| it))?;
         let arrivals = Arrivals::default();
-        let mut allowed =
-            Move { from, to, rules: [left, arrived], kind, rewrite: None, arrivals, would_deny };
+        let mut allowed = Move {
+            from,
+            to,
+            rules: [left, arrived],
+            kind,
+            rewrite: None,
+            is_idle,
+            arrivals,
+            would_deny,
+        };
+        // What was judged is what is stored, whatever the command does with the file it has open.
+        allowed.rewrite = content.as_deref().filter(|_| is_saved).map(<[u8]>::to_vec);
+        if is_idle {
+            return Ok(allowed);
+        }
 
         match self.judge_content(&mut allowed, facts) {
             Err(refused) if !self.setup.audit_only => Err(refused),
-            Err(refused) => {
-                Ok(Move { would_deny: allowed.would_deny.or(Some(*refused)), ..allowed })
-            }
+            Err(refused) => Ok(Move {
+                would_deny: allowed.would_deny.or(Some(*refused)),
+                rewrite: None,
+                ..allowed
+            }),
             Ok(()) if self.setup.audit_only => Ok(Move { rewrite: None, ..allowed }),
             Ok(()) => Ok(allowed),
         }
@@ -177,7 +205,7 @@ impl Policy {
                 if from.filter.is_some() {
                     return Err(Refused::because(Reason::SecretContent, from.path, from.intent));
                 }
-                allowed.rewrite = self.rewritten(&from, &to, facts)?;
+                allowed.rewrite = self.rewritten(&from, &to, allowed.rewrite.take(), facts)?;
                 self.judge_reading(from.path, to.path, &moved)
             }
             EntryKind::Link | EntryKind::Special => Ok(()),
@@ -205,45 +233,39 @@ impl Policy {
         }
     }
 
-    /// The content for a settings file that is being replaced, if it needs checking or completing.
-    fn rewritten(&self, from: &Permit, to: &Permit, facts: &dyn Facts) -> Judged<Option<Vec<u8>>> {
-        let target = Case {
-            policy: self,
-            path: to.path,
-            intent: to.intent,
-            at: self.locate(to.path),
-            facts,
-        };
-        let failed = || Refused::failed(to.path);
-        let is_config =
-            to.backing == Backing::Host && target.is_old_git_config().map_err(failed())?;
-        let (format, reason) = match to.filter {
-            _ if is_config => (Format::GitConfig, Reason::RunsLater),
-            Some(Filter::Strip(format)) => (format, Reason::SecretContent),
-            _ => return Ok(None),
-        };
-        let original = match target.entry(to.backing).map_err(failed())? {
-            Some(_) => target.head(to.backing).map_err(failed())?,
-            None => Rc::default(),
-        };
-        let (source, _) = self.require(from.path, Intent::Read, facts)?;
-        let edited = facts.head(&source).map_err(failed())?;
-        let content = settings::restore(format, &original, &edited).filter(|content| {
-            source.filter.is_none()
-                && edited.len() <= SCAN_LIMIT
-                && (!is_config || settings::git_change_is_inert(&original, content).is_ok())
-        });
-        content.map(Some).ok_or_else(|| Refused::because(reason, to.path, Intent::Write))
+    /// The start of a file that the command can read as it is.
+    fn plain_content(&self, path: &Path, facts: &dyn Facts) -> Option<Rc<[u8]>> {
+        let permit = self.decide(path, Intent::Read, facts).permit();
+        facts.head(&permit.filter(|permit| permit.filter.is_none())?).ok()
+    }
+
+    /// The content for a file that is being replaced, if it was `judged` or needs its credentials.
+    fn rewritten(
+        &self,
+        from: &Permit,
+        to: &Permit,
+        judged: Option<Vec<u8>>,
+        facts: &dyn Facts,
+    ) -> Judged<Option<Vec<u8>>> {
+        let Some(filter) = to.filter else { return Ok(judged) };
+        let original = facts.head(&Permit::new(to.path, Intent::Read, to.backing));
+        let original = original.map_err(Refused::failed(to.path))?;
+        self.require(from.path, Intent::Read, facts)?;
+        let edited = judged.or_else(|| Some(self.plain_content(from.path, facts)?.to_vec()));
+        let edited = edited.filter(|edited| edited.len() <= SCAN_LIMIT);
+        let content = edited.and_then(|edited| filter.restore(&original, &edited));
+        content
+            .map(Some)
+            .ok_or_else(|| Refused::because(Reason::SecretContent, to.path, Intent::Write))
     }
 
     /// Refuses if anything in the folder would change its protection, or could not be put there.
     fn judge_folder(&self, moved: &Moved, to: &Permit, arrivals: &mut Arrivals) -> Judged<()> {
         let from = moved.from;
-        let (here, there) = (self.locate(from.path), self.locate(to.path));
+        let (here, there) = (self.locate_to_change(from.path), self.locate_to_change(to.path));
         let stays_private =
             from.is_private() && to.is_private() && here.node.or(there.node).is_none();
-        let gains_meaning = !there.in_packages && to.path.iter().rev().take(2).any(holds_executed);
-        if stays_private || here.is_like(&there) && !gains_meaning {
+        if stays_private || here.is_like(&there) {
             return Ok(());
         }
         let mut folders = vec![PathBuf::new()];
@@ -262,7 +284,6 @@ impl Policy {
                     folders.push(inside);
                 } else {
                     arrivals.files += 1;
-                    arrivals.executed.extend(is_executed(&new).then_some(new));
                 }
             }
         }
@@ -273,26 +294,43 @@ impl Policy {
         let refusal = |verdict: &Verdict| {
             (verdict.permit().is_none() || verdict.would_deny).then_some(verdict.rule.reason)
         };
-        let leaving = self.decide(old, Intent::Delete, moved.facts);
+        let source = self.case(old, Intent::Delete, moved.facts);
+        let target = self.case(new, Intent::Create(kind), moved);
+        if source.at.has(Mark::Fixed) {
+            return Err(Refused::because(Reason::Pinned, old, Intent::Delete));
+        }
+        let is_below = |depth| depth >= moved.from.path.iter().count();
+        let leaving = source.decide();
         if let Some(reason) = refusal(&leaving) {
             // A file may travel with its folder if its name protects it just as well there.
-            let is_marked = |path| self.locate(path).met(Mark::RunsLater).is_some();
+            let is_marked = |case: &Case| case.at.met(Mark::RunsLater).is_some();
             let by_name =
                 matches!(reason, Reason::SecretName | Reason::SecretContent | Reason::RunsLater);
             let stays = by_name
-                && !is_marked(old)
-                && !is_marked(new)
-                && self
-                    .locate(old)
-                    .git
-                    .is_none_or(|git| git.depth > moved.from.path.iter().count() - 1)
+                && !is_marked(&source)
+                && !is_marked(&target)
+                && source.at.git.is_none_or(|git| is_below(git.depth))
                 && refusal(&self.decide(new, Intent::Delete, moved)) == Some(reason);
             if !stays {
                 return Err(Refused::by(leaving, old, Intent::Delete));
             }
         } else {
-            let arriving = self.decide(new, Intent::Create(kind), moved);
-            if refusal(&arriving).is_some() {
+            // So may a `.git` file or a worktree's record, which only their content lets be written.
+            let travels = source.at.git.zip(target.at.git).is_some_and(|(here, there)| {
+                here.part == there.part
+                    && matches!(here.part, GitPart::Top | GitPart::Config | GitPart::CommonDir)
+                    && is_below(here.depth)
+                    && source.is_old(here).unwrap_or(false)
+                    && target.at.met(Mark::RunsLater).is_none()
+            });
+            let arriving = target.decide();
+            let is_assembled = moved.from.is_private()
+                && arriving.permit().is_some_and(|permit| !permit.is_private())
+                && *fold(target.name()) == *"head";
+            if is_assembled && target.completes_a_hazard() {
+                return Err(Refused::because(Reason::RunsLater, new, Intent::Create(kind)));
+            }
+            if refusal(&arriving).is_some_and(|reason| !travels || reason != Reason::RunsLater) {
                 return Err(Refused::by(arriving, new, Intent::Create(kind)));
             }
         }

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::Policy;
 use super::builtin::BUILTIN;
 use super::fold::fold;
+use super::repositories::{Git, GitPart, WRITABLE};
 use super::tree::{Mark, PathTree, steps};
 
 /// Where a path stands. A depth is a number of names from the top.
@@ -25,30 +26,6 @@ pub(super) struct Position<'t> {
     pub git: Option<Git>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Git {
-    /// The depth of the repository's folder.
-    pub depth: usize,
-    pub part: GitPart,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum GitPart {
-    /// The `.git` folder or file itself.
-    Top,
-    /// In `modules` or `worktrees`, where any folder may be a repository's.
-    Nested,
-    /// A `refs` in there; its `heads`, `tags` and `remotes` hold only the names of branches.
-    NestedRefs,
-    /// A `hooks` folder.
-    Hooks,
-    InHooks,
-    Config,
-    /// A `commondir` file, which says where the hooks and the config are.
-    Pointer,
-    Inert,
-}
-
 impl Position<'_> {
     pub fn met(&self, mark: Mark) -> Option<usize> {
         Some((*self.met.get(mark.index())?)? as usize)
@@ -63,15 +40,20 @@ impl Position<'_> {
         self.parent.is_some_and(|node| node.has(mark))
     }
 
+    pub fn is_writable(&self) -> bool {
+        WRITABLE.iter().any(|mark| self.met(mark).is_some())
+    }
+
     /// Whether it is among programs, where no name or content is secret.
     pub fn in_programs(&self) -> bool {
-        self.in_packages || self.met(Mark::Toolchain).or(self.met(Mark::System)).is_some()
+        let is_installed = self.met(Mark::Toolchain).or(self.met(Mark::System)).is_some();
+        self.in_packages || is_installed && self.met(Mark::Checkout).is_none()
     }
 
     /// Whether each name below this folder is judged as the same name below `other` is.
     pub fn is_like(&self, other: &Self) -> bool {
         let traits = |at: &Self| {
-            let git = at.git.map(|git| git.part).filter(|part| *part != GitPart::Inert);
+            let git = at.git.filter(|git| git.part != GitPart::Inert || git.record.is_some());
             (at.met.map(|depth| depth.is_some()), at.private.is_some(), at.in_packages, git)
         };
         self.node.is_none()
@@ -92,6 +74,7 @@ impl Position<'_> {
             self.leave_programs();
             self.in_packages = false;
         }
+        self.in_packages |= node.has(Mark::Packages);
         let mut marks = node.marks.bits() & ((1 << Mark::INHERITED) - 1);
         if node.has(Mark::File) && !is_last {
             marks &= u64::MAX << Mark::ROOTS;
@@ -110,9 +93,17 @@ impl Position<'_> {
 
 impl Policy {
     pub(super) fn locate(&self, path: &Path) -> Position<'_> {
+        self.locate_in(&self.top, path)
+    }
+
+    pub(super) fn locate_to_change(&self, path: &Path) -> Position<'_> {
+        self.locate_in(self.surveyed(), path)
+    }
+
+    pub(super) fn locate_in<'t>(&self, top: &'t PathTree, path: &Path) -> Position<'t> {
         let mut at = Position {
             depth: 0,
-            node: Some(&self.top),
+            node: Some(top),
             parent: None,
             met: [None; Mark::INHERITED],
             private: None,
@@ -120,7 +111,7 @@ impl Policy {
             git: None,
         };
         let mut steps = steps(path).peekable();
-        at.take_marks(&self.top, steps.peek().is_none());
+        at.take_marks(top, steps.peek().is_none());
         while let Some((folder, name)) = steps.next() {
             at.depth += 1;
             at.parent = at.node;
@@ -151,26 +142,5 @@ impl Policy {
             let folded = fold(name);
             folded != name && test(&folded) && self.volumes.confuses(folder, name, &folded)
         }
-    }
-
-    fn step_in_git(&self, at: &Position, folder: &Path, name: &OsStr) -> Option<Git> {
-        use GitPart::*;
-        let is = |names: &[&str]| self.is_named(folder, name, |n| names.iter().any(|w| n == *w));
-        // Folders move freely into an inert part, so a repository in there is still a repository.
-        let Some(Git { depth, part }) = at.git.filter(|git| git.part != Inert) else {
-            let is_top = at.has(Mark::GitDir) || is(&[".git"]);
-            return is_top.then_some(Git { depth: at.depth, part: Top }).or(at.git);
-        };
-        let part = match part {
-            Hooks | InHooks => InHooks,
-            NestedRefs if is(&["heads", "tags", "remotes"]) => Inert,
-            _ if is(&["hooks"]) => Hooks,
-            _ if is(&["config", "config.worktree"]) => Config,
-            _ if is(&["commondir"]) => Pointer,
-            Top if !is(&["modules", "worktrees"]) => Inert,
-            _ if is(&["refs"]) => NestedRefs,
-            _ => Nested,
-        };
-        Some(Git { depth, part })
     }
 }

@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const Declined = 1 << 20;
         const DeclinedWrite = 1 << 21;
         const Quiet = 1 << 22;
+        /// A toolchain that is somebody's sources, and so may hold secrets.
+        const Checkout = 1 << 23;
         /// New folders may be made here, and nothing that is below is asked about.
         const TakesNew = 1 << 30;
         /// All below is private, until `Closed` or `Home`.
@@ -42,7 +44,7 @@ bitflags::bitflags! {
         const Closed = 1 << 33;
         /// Dot-entries directly below are private.
         const Home = 1 << 34;
-        /// A repository's folder that is not called `.git`.
+        /// A git folder that was there before the run.
         const GitDir = 1 << 35;
         /// On the way to something visible.
         const Ancestor = 1 << 36;
@@ -56,6 +58,14 @@ bitflags::bitflags! {
         const ProjectParent = 1 << 41;
         /// A missing folder above the project, which may be made.
         const ToBeMade = 1 << 42;
+        /// A package manager's cache.
+        const Packages = 1 << 43;
+        /// What else a repository from before the run takes code from, whatever it is called.
+        const GitFile = 1 << 60;
+        const GitConfig = 1 << 61;
+        const GitHooks = 1 << 62;
+        /// A git folder that would take code from other files if it were moved.
+        const Fixed = 1 << 63;
     }
 }
 
@@ -71,12 +81,14 @@ impl Mark {
 // No two marks share a bit.
 const _: () = assert!(Mark::all().bits().count_ones() as usize == Mark::FLAGS.len());
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PathTree {
     pub name: OsString,
     pub marks: Mark,
     /// How the settings file here is served without its credentials.
     pub format: Option<Format>,
+    /// The protected names of the links that lead here.
+    pub aliases: Vec<OsString>,
     /// By folded name.
     children: HashMap<OsString, Vec<PathTree>>,
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::EntryKind;
 use crate::Access;
 use crate::content::Class;
+use crate::repository::Change;
 use crate::settings::Format;
 
 /// What is about to be done to a path.
@@ -59,6 +60,9 @@ pub enum Reason {
     RunsLater,
     /// A link may not take the place of a root, or of a folder on the way to a protected path.
     Pinned,
+    /// The record of a worktree outside the view. Released clients of a run know no such rule.
+    #[serde(rename(serialize = "outside"))]
+    Worktree,
     SavedDeny,
     SessionDeny,
     SessionGrant,
@@ -86,6 +90,7 @@ impl Reason {
             Self::SecretContent => "secret-content",
             Self::RunsLater => "runs-later",
             Self::Pinned => "pinned",
+            Self::Worktree => "worktree",
             Self::SavedDeny => "saved-deny",
             Self::SessionDeny => "session-deny",
             Self::SessionGrant => "session-grant",
@@ -113,6 +118,10 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub(crate) fn about(path: &Path, reason: Reason) -> Self {
+        Self { reason, depth: path.iter().count() - 1 }
+    }
+
     /// The path that the rule is about, given the path that was judged.
     pub fn root(&self, judged: &Path) -> PathBuf {
         judged.iter().take(self.depth + 1).collect()
@@ -149,6 +158,8 @@ pub enum Filter {
     Redact,
     /// Every value in it is masked.
     RedactAll,
+    /// A dotenv file with its harmless values. The others are put back into what is written.
+    Dotenv,
 }
 
 impl Filter {
@@ -159,6 +170,17 @@ impl Filter {
             }
             Self::Redact => crate::content::redact(bytes),
             Self::RedactAll => crate::content::redact_all_values(bytes),
+            Self::Dotenv => crate::content::dotenv::show(bytes),
+        }
+    }
+
+    /// What a file should hold once the command has made `edited` of what it was shown.
+    /// `None` if that edit cannot be taken.
+    pub fn restore(self, original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
+        match self {
+            Self::Strip(format) => crate::settings::restore(format, original, edited),
+            Self::Dotenv => crate::content::dotenv::merge(original, edited),
+            Self::Redact | Self::RedactAll => None,
         }
     }
 }
@@ -229,6 +251,8 @@ pub struct Question {
     /// That path, or its folder.
     pub scope: PathBuf,
     pub access: Access,
+    /// If there are any, it is these that are asked about, and nothing is granted.
+    pub changes: Vec<Change>,
 }
 
 #[derive(Debug)]
@@ -256,11 +280,20 @@ pub struct Verdict<'p> {
     pub probe: bool,
     /// Allowed only because nothing is enforced; `rule` is the one that would have refused.
     pub would_deny: bool,
+    /// The changes to a repository for which it is refused.
+    pub changes: Vec<Change>,
 }
 
 impl<'p> Verdict<'p> {
     pub(super) fn new(effect: Effect<'p>, reason: Reason, depth: usize) -> Self {
-        Self { effect, rule: Rule { reason, depth }, class: None, probe: false, would_deny: false }
+        Self {
+            effect,
+            rule: Rule { reason, depth },
+            class: None,
+            probe: false,
+            would_deny: false,
+            changes: Vec::new(),
+        }
     }
 
     pub(super) fn probing(self, probe: bool) -> Self {

@@ -67,7 +67,7 @@ impl Layer {
     }
 
     /// The same with `no-network` spelt as the `network` that it stands for.
-    fn without_aliases(&self) -> Self {
+    pub fn without_aliases(&self) -> Self {
         let mut plain = self.clone();
         if self.values("no-network").any(|value| value == "true") {
             plain.0.extend(Spec::named("network").map(|spec| (spec, "off".into())));

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::Effect::{ClosesHost, Narrows, Opens, OpensHost, Ranked};
 use super::value::{Size, VariableName, choices};
-use super::{Commands, Spec, Value, options};
-use crate::Secrets;
+use super::{Commands, SecretsMode, Spec, Value, options};
+use crate::engine::Name;
 use crate::hosts::{HostPattern, TokenRule};
 
 options! {
@@ -24,10 +24,14 @@ options! {
         new: bool = ("", Run, Narrows);
         /// Keep the private home for this project's next run
         keep_home: bool = ("", Run, Opens);
+        /// Let installs read your package caches, without changing them
+        read_caches: bool = ("", Why, Opens);
     }
     "Secrets" {
         /// What to do when a file that was there before holds a secret [default: withhold]
-        secrets: Secrets = ("MODE", Why, Ranked("withhold"));
+        secrets: SecretsMode = ("MODE", Why, Ranked("withhold"));
+        /// Treat files with this name as secret, in every folder; one * stands for any text
+        protect: Vec<Name> = ("NAME", Why, Narrows);
         /// Pass on this variable though it looks like a credential
         env: Vec<VariableName> = ("NAME", Run, Opens);
     }
@@ -89,6 +93,5 @@ pub enum Launcher {
     Sandbox,
 }
 
-choices!(Secrets: "allow" => Self::Allow, "redact" => Self::Redact, "withhold" => Self::Withhold);
 choices!(Network: "open" => Self::Open, "guarded" => Self::Guarded, "off" => Self::Off);
 choices!(Launcher: "sandbox" => Self::Sandbox, "namespace" => Self::Namespace);

@@ -7,6 +7,7 @@
 mod layers;
 mod list;
 mod saved;
+mod secrets;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::ffi::OsStr;
 pub use layers::{Layer, Program, Sources, Tables};
 pub use list::{Launcher, Network, RunOptions};
 pub use saved::{OptionsEdit, SavedOptions};
+pub use secrets::SecretsMode;
 pub use value::{Arity, Value};
 
 /// What the command line and the files need to know about an option.

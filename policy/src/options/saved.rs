@@ -11,9 +11,13 @@ use crate::path::resolve;
 use crate::permissions::{Document, Source, Stamp, store};
 use crate::{Error, Package, Result};
 
+const AGENTS: &str = "agents";
+
 pub struct SavedOptions {
     dirs: Dirs,
     pub tables: Tables,
+    /// Whether the built-in options of coding agents count.
+    agents: bool,
 }
 
 /// A change of the file, with its comments kept. `package` picks a `[run.for]` table.
@@ -52,11 +56,16 @@ impl SavedOptions {
     fn parse(source: &Source) -> Result<Self> {
         let mut top = source.table()?;
         let tables = Tables::take(source, &mut top)?;
+        let wrong = |at| source.error(at, "`agents` must be true or false, without quotes");
+        let agents = top
+            .remove(AGENTS)
+            .map(|it| it.get_ref().as_bool().ok_or_else(|| wrong(it.span().start)));
+        let agents = agents.transpose()?.unwrap_or(false);
         if let Some(key) = top.keys().find(|key| key.get_ref() != "version") {
             let cause = format!("unknown key `{}`; options go under [run]", key.get_ref());
             return Err(source.error(key.span().start, cause));
         }
-        Ok(Self { dirs: source.dirs.clone(), tables })
+        Ok(Self { dirs: source.dirs.clone(), tables, agents })
     }
 
     /// The tables without the grants of paths that are missing, which a saved grant may be.
@@ -80,11 +89,25 @@ impl SavedOptions {
                 }
             }
         }
+        if self.agents {
+            let (file, content) =
+                (Path::new("agents.toml"), include_bytes!("../../data/agents.toml"));
+            let built_in = Self::parse(&Source { file, content, dirs: &self.dirs, base: None })?;
+            self.tables.packages.splice(..0, built_in.tables.packages);
+        }
         Ok(self.tables)
     }
 }
 
 impl OptionsEdit<'_> {
+    /// Turns the built-in options of coding agents on or off.
+    pub fn set_agents(&mut self, are_on: bool) {
+        match are_on {
+            true => _ = self.0.edit().insert(AGENTS, toml_edit::value(true)),
+            false => _ = self.0.edit().remove(AGENTS),
+        }
+    }
+
     /// Sets an option as its flag would: a list gains the value. A switch is `true` or `false`.
     pub fn set(&mut self, package: Option<&Package>, key: &str, value: &str) {
         let arity = Spec::named(key).map_or(Arity::One, |spec| spec.arity);

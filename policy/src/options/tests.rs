@@ -2,9 +2,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::*;
+use crate::Package;
 use crate::dirs::Dirs;
 use crate::permissions::PolicyFile;
-use crate::{Package, Secrets};
 
 struct Home(Dirs, #[expect(dead_code)] tempfile::TempDir);
 
@@ -40,15 +40,18 @@ fn a_flag_wins_over_a_policy_file_which_wins_over_saved_options_and_lists_add_up
     );
     let policy = "[run]\nsecrets = 'redact'\nstrict = false\ndeny = ['b']";
     let (options, _) = home.resolve(policy, &[("deny", "/c")], "bin/tool");
-    assert_eq!((options.secrets, options.strict, options.quiet), (Secrets::Redact, false, true));
+    assert_eq!(
+        (options.secrets, options.strict, options.quiet),
+        (SecretsMode::Redact, false, true)
+    );
     assert_eq!(options.network, Network::Off);
     let denies: [PathBuf; 3] = ["é a", "b", "/c"].map(|name| home.0.home().join(name));
     assert_eq!(options.deny, denies);
 
     let (options, _) = home.resolve(policy, &[("secrets", "withhold"), ("network", "open")], "x");
-    assert_eq!((options.secrets, options.network), (Secrets::Withhold, Network::Open));
+    assert_eq!((options.secrets, options.network), (SecretsMode::Withhold, Network::Open));
     let (options, _) = home.resolve(policy, &[("no-saved-options", "true")], "x");
-    assert_eq!((options.secrets, options.quiet), (Secrets::Redact, false));
+    assert_eq!((options.secrets, options.quiet), (SecretsMode::Redact, false));
 }
 
 #[test]

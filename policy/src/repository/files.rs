@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Dir, FileType, OFlags};
+use rustix::fs::{Dir, FileType, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use crate::disk::{Stat, Tree};
-use crate::engine::EntryKind;
+use crate::disk::{Attributes, Stat, Tree};
+use crate::engine::{Backing, EntryKind, Intent, Permit};
 use crate::path::{Resolved, resolve_with};
 
 /// The most that is read of one file.
@@ -19,12 +19,20 @@ pub const READ_LIMIT: usize = 4 << 20;
 pub trait FileTree {
     fn stat(&self, path: &Path) -> Option<Stat>;
 
-    /// All of a regular file, or one byte more than [`READ_LIMIT`].
-    fn content(&self, path: &Path) -> Option<Vec<u8>>;
+    /// The first `most` bytes of a regular file.
+    fn start_of(&self, path: &Path, most: usize) -> Option<Vec<u8>>;
 
     fn target(&self, link: &Path) -> Option<PathBuf>;
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<(OsString, EntryKind)>>;
+
+    /// Renames an entry within its folder, even one that its owner has made read-only.
+    fn set_aside(&self, path: &Path, aside: &Path) -> io::Result<()>;
+
+    /// All of a regular file, or one byte more than [`READ_LIMIT`].
+    fn content(&self, path: &Path) -> Option<Vec<u8>> {
+        self.start_of(path, READ_LIMIT + 1)
+    }
 
     /// Where an absolute path leads, unless its links loop.
     fn resolve(&self, path: &Path) -> Option<Resolved> {
@@ -60,12 +68,12 @@ impl FileTree for Host {
         self.tree(path)?.stat(path).ok()
     }
 
-    fn content(&self, path: &Path) -> Option<Vec<u8>> {
+    fn start_of(&self, path: &Path, most: usize) -> Option<Vec<u8>> {
         // Merely opening a device can do something.
         self.stat(path).filter(Stat::is_file)?;
         let (file, stat) = self.tree(path)?.open(path, OFlags::RDONLY).ok()?;
-        let mut content = Vec::with_capacity((stat.size as usize).min(READ_LIMIT) + 1);
-        file.take(READ_LIMIT as u64 + 1).read_to_end(&mut content).ok()?;
+        let mut content = Vec::with_capacity((stat.size as usize).min(most) + 1);
+        file.take(most as u64).read_to_end(&mut content).ok()?;
         Some(content)
     }
 
@@ -93,5 +101,69 @@ impl FileTree for Host {
             entries.extend(kind.map(|kind| (name.to_owned(), kind.into())));
         }
         Ok(entries)
+    }
+
+    fn set_aside(&self, path: &Path, aside: &Path) -> io::Result<()> {
+        let (tree, folder) = self.tree(path).zip(path.parent()).ok_or(Errno::NOENT)?;
+        tree.set_attributes(folder, &Attributes::mode(tree.stat(folder)?.mode | 0o700))?;
+        tree.rename(path, tree, aside, RenameFlags::empty())
+    }
+}
+
+/// What the policy needs of a stage, which like any store takes no bare path.
+pub trait Overlay {
+    fn stat(&self, at: &Permit) -> io::Result<Stat>;
+    fn start_of(&self, at: &Permit, most: usize) -> io::Result<Vec<u8>>;
+    fn read_link(&self, at: &Permit) -> io::Result<PathBuf>;
+    fn names(&self, at: &Permit) -> io::Result<Vec<OsString>>;
+    fn set_attributes(&self, at: &Permit, change: &Attributes) -> io::Result<()>;
+    fn rename(&self, from: &Permit, to: &Permit) -> io::Result<()>;
+}
+
+/// The host as a stage leaves it.
+pub struct Staged<T> {
+    pub overlay: T,
+    /// As for [`Host::new`].
+    pub mountpoint: Option<PathBuf>,
+}
+
+impl<T> Staged<T> {
+    fn permit<'p>(&self, path: &'p Path, intent: Intent) -> io::Result<Permit<'p>> {
+        let is_ours = self.mountpoint.as_ref().is_some_and(|top| path.starts_with(top));
+        if is_ours {
+            Err(Errno::NOENT.into())
+        } else {
+            Ok(Permit::new(path, intent, Backing::Host))
+        }
+    }
+}
+
+impl<T: Overlay> FileTree for Staged<T> {
+    fn stat(&self, path: &Path) -> Option<Stat> {
+        self.overlay.stat(&self.permit(path, Intent::Lookup).ok()?).ok()
+    }
+
+    fn start_of(&self, path: &Path, most: usize) -> Option<Vec<u8>> {
+        self.stat(path).filter(Stat::is_file)?;
+        self.overlay.start_of(&self.permit(path, Intent::Read).ok()?, most).ok()
+    }
+
+    fn target(&self, link: &Path) -> Option<PathBuf> {
+        self.overlay.read_link(&self.permit(link, Intent::Lookup).ok()?).ok()
+    }
+
+    fn entries(&self, folder: &Path) -> io::Result<Vec<(OsString, EntryKind)>> {
+        let names = self.overlay.names(&self.permit(folder, Intent::List)?)?.into_iter();
+        Ok(names
+            .filter_map(|name| self.stat(&folder.join(&name)).map(|it| (name, it.kind.into())))
+            .collect())
+    }
+
+    fn set_aside(&self, path: &Path, aside: &Path) -> io::Result<()> {
+        let folder = self.permit(path.parent().ok_or(Errno::NOENT)?, Intent::Attributes)?;
+        self.overlay
+            .set_attributes(&folder, &Attributes::mode(self.overlay.stat(&folder)?.mode | 0o700))?;
+        self.overlay
+            .rename(&self.permit(path, Intent::Delete)?, &self.permit(aside, Intent::Write)?)
     }
 }

@@ -70,6 +70,12 @@ pub(crate) fn is_git_dir(is_folder: impl Fn(&str) -> Option<bool>) -> bool {
     is_folder("HEAD") == Some(false) && (has("objects") && has("refs") || has("commondir"))
 }
 
+/// The folders above `path` that may keep it as the git folder of a submodule or a worktree.
+pub(super) fn keepers_of(path: &Path) -> impl Iterator<Item = &Path> {
+    let is_store = |folder: &&Path| folder.ends_with("modules") || folder.ends_with("worktrees");
+    path.ancestors().skip(1).filter(is_store).filter_map(Path::parent)
+}
+
 /// The path in a `.git`, `commondir` or `gitdir` file, as written. Git drops only line breaks.
 pub(crate) fn path_in<'c>(content: &'c [u8], prefix: &[u8]) -> Option<&'c Path> {
     let text = content.strip_prefix(prefix)?;

@@ -1,17 +1,61 @@
 //! Git repositories, found as git finds them: by what a folder holds, whatever it is called.
 //!
-//! What their files say is a stranger's word: it is used to protect and to advise, never to grant.
+//! A [`Survey`] before a run's first change finds what is to be protected. The run leaves a
+//! [`Trail`], and the [`Review`] at its end follows that to what tools will execute.
+//!
+//! What a repository's files say is a stranger's word: it is used to protect and to advise, never
+//! to grant.
 
+mod change;
+mod config;
 mod files;
+mod inspect;
+mod keys;
 mod layout;
+mod review;
+mod survey;
+mod trail;
+mod walk;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-pub use files::{FileTree, Host, READ_LIMIT};
+use parking_lot::Mutex;
+
+pub use change::{Change, Place, What, active_changes, set_on_sight};
+use config::Config;
+pub use config::{MAX_INCLUDES, Signing, signing};
+pub use files::{FileTree, Host, Overlay, READ_LIMIT, Staged};
+pub(crate) use keys::HOOK_ON_SIGHT;
 pub use layout::Repository;
+use layout::keepers_of;
+pub(crate) use layout::{is_git_dir, path_in};
+pub use review::{Aftermath, Hazard, Review};
+pub(crate) use survey::{Ground, Role};
+pub use survey::{MAX_FOLDERS, Survey};
+pub use trail::Trail;
 
-use crate::bounded;
-use crate::settings::git_change_is_inert;
+use crate::engine::Setup;
+
+/// What a run knows of repositories. Every later version of its setup shares the survey.
+#[derive(Clone, Debug, Default)]
+pub struct Knowledge {
+    pub survey: Arc<Mutex<Survey>>,
+    /// What the user has answered.
+    pub approved: Vec<Change>,
+    pub declined: Vec<Change>,
+}
+
+impl Setup {
+    /// Whether the user has agreed to just this.
+    pub fn approves(&self, change: &Change) -> bool {
+        self.git.approved.iter().any(|approved| approved.is_like(change))
+    }
+
+    pub fn approves_hook(&self, file: &Path) -> bool {
+        self.approves(&Change::of_hook(file))
+    }
+}
 
 /// The folder that the `.git` file of `project` names, if `.git` is a file.
 pub fn git_dir(project: &Path) -> Option<PathBuf> {
@@ -31,7 +75,7 @@ pub fn is_config(path: &Path) -> bool {
 
 /// Whether the config in the file `after` differs from that in `before` by none of those keys.
 pub fn stays_inert(before: Option<&Path>, after: &Path) -> bool {
-    let read = |file: &Path| bounded::read(file, 4).ok().flatten().filter(|_| !file.is_symlink());
+    let read = |file: &Path| Host::new(None).content(file);
     let versions = before.map_or(Some(Vec::new()), read).zip(read(after));
-    versions.is_some_and(|(before, after)| git_change_is_inert(&before, &after).is_ok())
+    versions.and_then(|(old, new)| active_changes(&old, &new, &Place::PLAIN)) == Some(Vec::new())
 }

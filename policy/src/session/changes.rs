@@ -7,7 +7,7 @@ use parking_lot::MutexGuard;
 
 use super::tally::{KEPT, Tally};
 use crate::disk::{FileId, Stat};
-use crate::engine::{EntryKind, Move, Permit, is_executed};
+use crate::engine::{EntryKind, Move, Permit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum History {
@@ -22,6 +22,10 @@ enum History {
 pub(super) struct Authorship(BTreeMap<FileId, History>);
 
 impl Authorship {
+    pub fn is_changed(&self, id: FileId) -> bool {
+        self.0.contains_key(&id)
+    }
+
     pub fn is_created(&self, id: FileId) -> bool {
         self.0.get(&id).is_some_and(|history| *history != History::Edited)
     }
@@ -58,7 +62,7 @@ impl Changes<'_> {
     pub fn linked(&mut self, at: &Permit, stat: &Stat) {
         if !stat.is_folder() {
             self.tally.created += u64::from(is_counted(at));
-            self.flag(at);
+            self.touched(at);
         }
     }
 
@@ -80,7 +84,7 @@ impl Changes<'_> {
         if emptied && *history == History::Edited {
             *history = History::Rewritten;
         }
-        self.flag(at);
+        self.touched(at);
     }
 
     /// A copy stands for a file that could not be moved between volumes.
@@ -104,7 +108,6 @@ impl Changes<'_> {
         }
         self.forget(stat);
         self.touched(at);
-        self.tally.executed.remove(at.path());
     }
 
     fn forget(&mut self, stat: &Stat) {
@@ -134,30 +137,6 @@ impl Changes<'_> {
             }
             self.forget(replaced);
         }
-
-        let below = self.tally.executed.range(from.path().to_owned()..);
-        let old: Vec<_> = below.take_while(|path| path.starts_with(from.path())).cloned().collect();
-        for path in &old {
-            self.tally.executed.remove(path);
-        }
-        if rename.kind != EntryKind::Folder {
-            self.flag(to);
-        } else if !to.is_private() {
-            let new = old
-                .iter()
-                .filter_map(|path| Some(to.path().join(path.strip_prefix(from.path()).ok()?)));
-            let room = KEPT.saturating_sub(self.tally.executed.len());
-            let arrived = new
-                .filter(|path| is_executed(path))
-                .chain(rename.arrivals.executed.iter().cloned());
-            self.tally.executed.extend(arrived.take(room));
-        }
-    }
-
-    fn flag(&mut self, at: &Permit) {
-        self.touched(at);
-        if !at.is_private() && self.tally.executed.len() < KEPT && is_executed(at.path()) {
-            self.tally.executed.insert(at.path().to_owned());
-        }
+        self.touched(to);
     }
 }

@@ -1,6 +1,8 @@
 //! One execution: its policy as it stands now, its audit log, and a tally of what happened.
 
 mod changes;
+mod ending;
+mod masks;
 mod saved;
 mod tally;
 
@@ -14,6 +16,8 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use rustix::io::Errno;
 
 pub use changes::Changes;
+pub use ending::Ending;
+pub use masks::Masks;
 pub use tally::{Denial, Tally};
 
 use crate::audit::{Event, Log, Op, Outcome, RunKind, Start, Subject};
@@ -22,6 +26,7 @@ use crate::engine::{
     Policy, Reason, Refused, Setup, Verdict,
 };
 use crate::permissions::PolicyFile;
+use crate::repository::Trail;
 use crate::{Package, Result};
 
 /// Who is making an access.
@@ -65,6 +70,8 @@ pub struct Session {
     admissions: Mutex<Vec<(Package, bool)>>,
     authorship: Mutex<changes::Authorship>,
     tally: Mutex<Tally>,
+    trail: Mutex<Trail>,
+    ending: std::sync::OnceLock<Ending>,
     /// Why the log could not be written, once that has happened.
     failure: std::sync::OnceLock<String>,
 }
@@ -99,6 +106,8 @@ impl Session {
             admissions: Mutex::default(),
             authorship: Mutex::default(),
             tally: Mutex::default(),
+            trail: Mutex::default(),
+            ending: std::sync::OnceLock::new(),
             failure: std::sync::OnceLock::new(),
         }
     }
@@ -184,6 +193,13 @@ impl Session {
         if let Effect::Ask(_) = verdict.effect {
             verdict.effect = Effect::Refuse;
         }
+        if !verdict.changes.is_empty() {
+            self.trail().refuse(&verdict.changes);
+        }
+        if verdict.permit().is_some_and(|it| !it.is_private()) && Trail::concerns(path, intent) {
+            self.trail().note(path, intent);
+        }
+        verdict.permit().inspect(|permit| self.note_masks(permit, intent, facts));
         let is_refusal = matches!(result, Outcome::Denied | Outcome::WouldDeny);
         let is_routine = |program| self.policy().is_done_without(path, program);
         verdict.probe = verdict.probe || is_refusal && actor.program.is_some_and(is_routine);
@@ -230,9 +246,12 @@ impl Session {
                 return Err(refused);
             }
         };
+        self.follow_move(&allowed, facts);
+        self.note_masks(&allowed.to, Intent::Replace(allowed.kind), facts);
         let leaving = if how == MoveKind::Rename { Intent::Delete } else { Intent::Read };
         let ends = [(allowed.from, leaving), (allowed.to, Intent::Create(allowed.kind))];
-        let noted = ends.iter().zip(allowed.rules).try_for_each(|((permit, intent), rule)| {
+        let ends = ends.iter().take(if allowed.is_idle { 1 } else { 2 });
+        let noted = ends.zip(allowed.rules).try_for_each(|((permit, intent), rule)| {
             let is_refused = matches!(rule.reason, Reason::Outside | Reason::ReadOnly);
             let result = if is_refused { Outcome::WouldDeny } else { outcome_of(permit, *intent) };
             let event = self.event(op_of(*intent), permit.path(), result, rule.reason.id(), actor);
@@ -257,6 +276,9 @@ impl Session {
         read_link: LinkReader,
         actor: Actor,
     ) -> io::Result<PathBuf> {
+        if self.policy().lacks_alias(link) {
+            self.update(|setup| setup.secret_links.push(link.to_owned()));
+        }
         let Followed { target, refusal } = self.policy().follow(link, target, facts, read_link);
         if let Some((path, rule)) = refusal {
             let result = if target.is_some() { Outcome::WouldDeny } else { Outcome::Denied };
@@ -285,6 +307,7 @@ impl Session {
 
     fn note_refusal(&self, refused: &Refused, result: Outcome, actor: Actor) -> io::Result<()> {
         let Refused { ref path, intent, rule, probe, .. } = *refused;
+        self.trail().refuse(&refused.changes);
         self.tally().refused(path, Denial { intent, rule, probe, folder: false });
         self.write(&Event {
             probe,

@@ -1,6 +1,6 @@
 //! What a run has changed and been refused, for its summary. No decision rests on it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::engine::{Intent, Reason, Rule};
@@ -28,10 +28,9 @@ pub struct Tally {
     pub denials: BTreeMap<PathBuf, Denial>,
     /// Whether anything was refused other than a probe.
     pub any_denied: bool,
-    /// New or changed files that tools will execute.
-    pub executed: BTreeSet<PathBuf>,
     /// New links on the host with absolute targets, by target.
     pub link_targets: BTreeMap<PathBuf, PathBuf>,
+    pub masks: super::Masks,
 }
 
 impl Tally {

@@ -4,8 +4,58 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use super::{Item, ItemKind, LONGEST_SCOPE, after_bom};
+use super::{Item, ItemKind, LONGEST_SCOPE, after_bom, is_too_large};
 use crate::content::{is_blank, run_end};
+
+/// One key and its value.
+#[derive(Clone, Debug)]
+pub struct GitEntry {
+    /// The section in lower case, and after a dot any subsection.
+    pub scope: Vec<u8>,
+    /// The key's last name, as it is written.
+    pub name: String,
+    pub value: Option<Vec<u8>>,
+}
+
+impl GitEntry {
+    pub fn section(&self) -> &[u8] {
+        self.scope.split(|byte| *byte == b'.').next().unwrap_or_default()
+    }
+
+    pub fn subsection(&self) -> Option<&[u8]> {
+        self.scope.get(self.section().len() + 1..)
+    }
+
+    pub fn key(&self) -> (&[u8], String) {
+        (&self.scope, self.name.to_ascii_lowercase())
+    }
+
+    /// Whether it has this key, which is given in lower case.
+    pub fn is(&self, key: &str) -> bool {
+        let (scope, name) = key.rsplit_once('.').unwrap_or_default();
+        self.scope == scope.as_bytes() && self.name.eq_ignore_ascii_case(name)
+    }
+
+    pub fn value(&self) -> &[u8] {
+        self.value.as_deref().unwrap_or_default()
+    }
+}
+
+impl PartialEq for GitEntry {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key() && self.value == other.value
+    }
+}
+
+/// The entries in order, unless the file does not parse or is too large.
+pub fn git_entries(bytes: &[u8]) -> Option<Vec<GitEntry>> {
+    let items = parse(Some(bytes).filter(|bytes| !is_too_large(bytes))?).ok()?;
+    let entry = |Item { span, scope, key, value, .. }| {
+        let name = String::from_utf8_lossy(&bytes[span][..key.len()]).into();
+        GitEntry { scope, name, value }
+    };
+    Some(items.into_iter().filter(|item| item.kind == ItemKind::Entry).map(entry).collect())
+}
 
 /// The values of `include.path` and `includeIf.*.path`, as written, whatever their condition.
 /// One of 4,096 bytes or more is left out, as git cannot open it.

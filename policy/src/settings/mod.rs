@@ -5,8 +5,8 @@
 
 mod credentials;
 mod git;
-mod inert;
 mod lines;
+mod markup;
 mod restore;
 #[cfg(test)]
 mod tests;
@@ -16,8 +16,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use git::{git_includes, git_values};
-pub use inert::git_change_is_inert;
+pub use git::{GitEntry, git_entries, git_includes, git_values};
 pub use restore::restore;
 pub use variable::{address, strip_variable};
 
@@ -29,6 +28,10 @@ pub enum Format {
     GitConfig,
     /// Any other tool's settings, in INI, TOML or YAML.
     Plain,
+    /// Maven's, which cannot be edited while it holds credentials.
+    Xml,
+    /// Gradle's, likewise.
+    Script,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,14 +76,21 @@ fn parse(format: Format, bytes: &[u8]) -> Option<Vec<Item>> {
     match format {
         Format::GitConfig => git::parse(bytes).ok(),
         Format::Npmrc | Format::Plain => Some(lines::parse(format, bytes)),
+        Format::Xml | Format::Script => None,
     }
 }
 
 /// The file at the same length without its credentials, or `None` if it holds none.
 pub fn strip(format: Format, bytes: &[u8]) -> Option<Vec<u8>> {
-    // Git would refuse a file that does not parse, but anything else can still read it.
-    let items = parse(format, bytes).unwrap_or_else(|| lines::parse(Format::Plain, bytes));
-    let stripped = credentials::remove(format, bytes, &items);
+    let stripped = match format {
+        Format::Xml => markup::strip_xml(bytes),
+        Format::Script => markup::strip_script(bytes),
+        _ => {
+            // Git would refuse a file that does not parse, but anything else can still read it.
+            let items = parse(format, bytes).unwrap_or_else(|| lines::parse(Format::Plain, bytes));
+            credentials::remove(format, bytes, &items)
+        }
+    };
     (stripped != bytes).then_some(stripped)
 }
 

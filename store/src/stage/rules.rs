@@ -4,7 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::engine::{NewFolders, Policy, Secrets, Setup};
+use fusejail_policy::engine::{Name, NewFolders, Policy, Secrets, Setup};
+use fusejail_policy::repository::{Change, Knowledge, What};
 use fusejail_policy::root::{Root, Rules};
 use fusejail_policy::{Access, Package};
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,18 @@ pub struct RunRules {
     unprotected: Vec<Stored>,
     secrets: Secrets,
     audit_only: bool,
+    #[serde(default)]
+    selective: bool,
+    #[serde(default)]
+    secret_names: Vec<Name>,
+    #[serde(default)]
+    package_trees: Vec<Stored>,
+    /// The changes to git's hooks and config that the user agreed to.
+    #[serde(default)]
+    approved: Vec<(Stored, What)>,
+    /// What tools will execute of the run's making, once it has ended.
+    #[serde(default)]
+    executed: Vec<Stored>,
 }
 
 impl RunRules {
@@ -47,7 +60,22 @@ impl RunRules {
             unprotected: setup.unprotected.iter().cloned().map(Stored).collect(),
             secrets: setup.secrets,
             audit_only: setup.audit_only,
+            selective: setup.selective,
+            secret_names: setup.secret_names.clone(),
+            package_trees: setup.package_trees.iter().cloned().map(Stored).collect(),
+            approved: (setup.git.approved.iter())
+                .map(|it| (Stored(it.file.clone()), it.what.clone()))
+                .collect(),
+            executed: Vec::new(),
         }
+    }
+
+    pub fn executing<'p>(self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Self {
+        Self { executed: paths.into_iter().cloned().map(Stored).collect(), ..self }
+    }
+
+    pub fn executed(&self) -> impl Iterator<Item = &Path> {
+        self.executed.iter().map(|path| &**path)
     }
 
     /// Writes them into the stage in one step, over any earlier ones.
@@ -74,6 +102,10 @@ impl RunRules {
         let new_folders = (self.project.as_ref().zip(self.new_folders.as_ref()))
             .map(|(parent, made)| NewFolders { parent: parent.0.clone(), made: paths(made) });
         let project = self.project.as_ref().filter(|_| new_folders.is_none());
+        let approved = self
+            .approved
+            .iter()
+            .map(|(file, what)| Change { file: file.0.clone(), what: what.clone() });
         Policy::new(Setup {
             project: project.map(|path| root(path, Access::Write)),
             new_folders,
@@ -84,6 +116,10 @@ impl RunRules {
             unprotected: paths(&self.unprotected),
             secrets: self.secrets,
             audit_only: self.audit_only,
+            selective: self.selective,
+            secret_names: self.secret_names.clone(),
+            package_trees: paths(&self.package_trees),
+            git: Knowledge { approved: approved.collect(), ..Knowledge::default() },
             ..Setup::new(dirs.clone())
         })
     }

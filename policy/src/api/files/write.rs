@@ -9,10 +9,10 @@ use super::Files;
 use crate::api::judge::intent_for;
 use crate::api::target::{Disk, Last, Target};
 use crate::disk::Stat;
-use crate::engine::{Backing, EntryKind, Filter, Intent, MoveKind, Permit};
+use crate::engine::{Backing, EntryKind, Intent, MoveKind, Permit};
 use crate::session::Changes;
 use crate::text::printable;
-use crate::{Access, Error, Operation, Request, Result, settings};
+use crate::{Access, Error, Operation, Request, Result};
 
 impl Files {
     /// Makes `content` the whole of a file, creating it and its folders if need be. A settings
@@ -30,8 +30,8 @@ impl Files {
             self.note(&target.path, |changes, at| changes.made(at, &stat));
             return Ok(());
         };
-        if let (Some(Filter::Strip(format)), Some(opened)) = (leave.filter, opened) {
-            let whole = settings::restore(format, &opened.head, content).ok_or_else(|| {
+        if let (Some(filter), Some(opened)) = (leave.filter, opened) {
+            let whole = filter.restore(&opened.head, content).ok_or_else(|| {
                 Error::invalid(format!(
                     "cannot write {}: it would lose or misdirect its credentials; \
                      read it first, and keep the lines that stand for them",
@@ -72,6 +72,9 @@ impl Files {
             .judge_move(&from.path, &to.path, MoveKind::Rename, &facts, judge.actor)
             .map_err(|refused| local.error(who, judge.stop_of(*refused)))?;
         match &allowed.rewrite {
+            _ if allowed.is_idle && from.path != to.path => {
+                tree.remove(&from.path, false).map_err(failed)
+            }
             Some(content) if from.path != to.path => {
                 let mode = to.existing().unwrap_or(moved).mode;
                 tree.replace(&to.path, &mut &content[..], mode).map_err(failed)?;

@@ -1,12 +1,14 @@
 //! From what a run was refused to a policy file that allows it.
 
 mod grants;
+mod hosts;
 mod needs;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use self::hosts::Hosts;
 use self::needs::Needs;
 use super::{LoggedRule, Run, write_json};
 use crate::dirs::Dirs;
@@ -25,6 +27,7 @@ pub struct Suggestion {
     pub denies: Vec<LoggedRule>,
     /// Printable sentences: what cannot be granted, and which grants are wide.
     pub notes: Vec<String>,
+    hosts: Hosts,
 }
 
 impl Suggestion {
@@ -37,9 +40,11 @@ impl Suggestion {
                 run.id
             ))
         })?;
-        let mut needs = Needs::default();
+        let (mut needs, mut hosts) = (Needs::default(), Hosts::default());
         for record in records {
-            needs.add(record?, start);
+            let record = record?;
+            hosts.add(&record);
+            needs.add(record, start);
         }
         let mut notes = Vec::new();
         let grants = grants::choose(&mut needs, start, dirs, &mut notes);
@@ -53,7 +58,13 @@ impl Suggestion {
                 shown.join(", ")
             ));
         }
-        Ok(Self { grants, denies: start.denies.clone(), notes })
+        hosts.narrow();
+        notes.extend(hosts.notes.iter().take(MAX_NAMED).cloned());
+        Ok(Self { grants, denies: start.denies.clone(), notes, hosts })
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.hosts.is_guarded
     }
 
     /// Writes it as a policy file, with the notes as comments.
@@ -62,6 +73,14 @@ impl Suggestion {
             writeln!(to, "# {note}")?;
         }
         writeln!(to, "version = 1")?;
+        if self.is_guarded() {
+            writeln!(to, "\n[run]\nnetwork = \"guarded\"")?;
+        }
+        for (option, hosts) in &self.hosts.options {
+            write!(to, "{option} = ")?;
+            write_json(&mut to, hosts)?;
+            writeln!(to)?;
+        }
         let written = |path: &Path| match path.strip_prefix(dirs.home()) {
             Ok(rest) => write_path(&Path::new("~").join(rest).components().collect::<PathBuf>()),
             Err(_) => write_path(path),
@@ -107,6 +126,7 @@ fn explain(reason: &str) -> String {
         "credentials" => "it holds credentials",
         "secret-name" => "it is a secret by name; see --secrets and --unprotect",
         "secret-content" => "it holds a secret; see --secrets",
+        "worktree" => "it is the record of a worktree outside the view",
         "runs-later" => "it is code that runs later; see --unprotect",
         "saved-deny" => "a saved deny covers it; see `fusejail revoke`",
         "session-deny" => "the run's own deny covers it",

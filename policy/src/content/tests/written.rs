@@ -41,6 +41,8 @@ fn a_random_value_that_belongs_to_another_name_is_left_alone() {
         "api_token = env.get('CLC_V2_API_TOKEN'); password = 'Password123!'".into(),
         format!("Authorization: Basic {}", BASE64_STANDARD.encode("Aladdin:open sesame")),
         "docker run -u 1000:1000 app; mysql -u root -p app".into(),
+        "{'ai21_api_key': 'AI21_API_KEY'}, downgrade_token='engine1_downgrades'".into(),
+        "v=r.password||\"\";r.base64=Mn()(u()(h=\"\"".into(),
         pem("PUBLIC KEY"),
     ] {
         assert_eq!(secrets(&text), [""; 0], "{text}");

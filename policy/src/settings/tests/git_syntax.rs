@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 use super::Project;
 use crate::content::tests::seeded;
-use crate::settings::{ItemKind, git, git_change_is_inert, git_includes, git_values};
+use crate::repository::{Place, active_changes};
+use crate::settings::{ItemKind, git, git_includes, git_values};
 
 /// The entries as `git config --list --null` prints them.
 fn listing(text: &str) -> Option<String> {
@@ -45,6 +46,12 @@ proptest! {
     }
 }
 
+/// The first change that is not inert, in words.
+fn objection(original: &str, edited: &str) -> Option<String> {
+    let changes = active_changes(original.as_bytes(), edited.as_bytes(), &Place::PLAIN);
+    changes.map_or(Some("unspeakable".into()), |all| all.first().map(ToString::to_string))
+}
+
 #[test]
 fn everyday_git_commands_are_inert() {
     let project = Project::new(".git/config", "[core]\n\thooksPath = .husky\n");
@@ -55,13 +62,17 @@ fn everyday_git_commands_are_inert() {
         "git remote set-url --push origin https://github.com/acme/app.git",
         "git config branch.main.remote origin",
         "git config branch.main.merge refs/heads/main",
+        "git config pull.rebase true",
+        "git config commit.template .gitmessage",
+        "git config branch.main.mergeOptions --no-ff",
+        "git remote add --no-tags --mirror=fetch other ../other",
         "git remote rename origin upstream",
         "git remote remove upstream",
     ] {
         let before = project.read();
         project.run(command).unwrap();
         assert_ne!(project.read(), before, "{command}");
-        assert_eq!(git_change_is_inert(before.as_bytes(), project.read().as_bytes()), Ok(()));
+        assert_eq!(objection(&before, &project.read()), None);
     }
 }
 
@@ -85,22 +96,43 @@ fn additions_that_can_run_code_are_named() {
         ("[remote \"o\"]\nurl = ssh://`evil`/x", "remote.o.url"),
         ("[remote \"o\"]\nuploadpack = evil", "remote.o.uploadpack"),
         ("[remote \"\x1b\"]\nurl = x", "remote.\\x1b.url"),
-        ("[remote \"o.vcs\0\"]\nurl = evil", "line 3 (not valid git configuration)"),
+        ("[remote \"o.vcs\0\"]\nurl = evil", "unspeakable"),
+        ("[commit]\ntemplate = ~/.ssh/id_rsa", "commit.template"),
+        ("[pull]\ntwohead = ../evil", "pull.twohead"),
+        ("[submodule \"a\"]\nupdate = !evil", "submodule.a.update"),
+        ("[rebase]\ninstructionFormat = %s%nexec evil", "rebase.instructionformat"),
+        ("[remotes]\nall = a --upload-pack=evil", "remotes.all"),
+        ("worktree = ../..", "core.worktree"),
+        ("unheardOf = 1", "core.unheardof"),
     ] {
         let edited = format!("{original}{addition}\n");
-        assert_eq!(git_change_is_inert(original.as_bytes(), edited.as_bytes()), Err(key.into()));
+        let found = objection(original, &edited).unwrap_or_default().to_lowercase();
+        assert_eq!(found.split(" = ").next(), Some(key));
     }
 }
 
 #[test]
 fn removing_or_reordering_active_keys_is_refused() {
     for (original, edited, key) in [
-        ("[core]\nhooksPath=a\n", "", "core.hookspath"),
-        ("[core]\npager=a\n[include]\npath=b", "[include]\npath=b\n[core]\npager=a", "core.pager"),
-        ("[branch.a]\nremote=ext::x\nremote=o", "[branch.a]\nremote=ext::x", "branch.a.remote"),
+        ("[core]\nhooksPath=a\n", "", "unset core.hooksPath"),
+        ("[core]\npager=a\n[include]\npath=b", "[include]\npath=b\n[core]\npager=a", "unspeakable"),
+        (
+            "[branch.a]\nremote=ext::x\nremote=o",
+            "[branch.a]\nremote=ext::x",
+            "unset branch.a.remote",
+        ),
     ] {
-        assert_eq!(git_change_is_inert(original.as_bytes(), edited.as_bytes()), Err(key.into()));
+        assert_eq!(objection(original, edited).as_deref(), Some(key));
     }
+}
+
+#[test]
+fn a_remote_takes_its_active_keys_along_when_it_is_renamed_or_removed() {
+    let original = "[remote.a]\nurl = x\nuploadpack = mine\n";
+    assert_eq!(objection(original, &original.replace(".a]", ".b]")), None);
+    assert_eq!(objection(original, ""), None);
+    let other = original.replace(".a]", ".b]").replace("mine", "evil");
+    assert_eq!(objection(original, &other).unwrap(), "remote.b.uploadpack = evil");
 }
 
 #[test]

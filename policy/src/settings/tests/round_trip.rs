@@ -129,7 +129,7 @@ fn a_shortened_last_line_is_an_edit_like_any_other() {
 fn a_huge_edit_is_refused() {
     let edited = strip(GitConfig, GIT_CONFIG) + &"#\n".repeat(100_000);
     assert_eq!(restore(GitConfig, GIT_CONFIG, &edited), None);
-    assert!(crate::settings::git_change_is_inert(b"", "#\n".repeat(100_001).as_bytes()).is_err());
+    assert!(crate::settings::git_entries("#\n".repeat(100_001).as_bytes()).is_none());
 }
 
 #[test]

@@ -5,12 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use fusejail_policy::content::SCAN_LIMIT;
 use fusejail_policy::disk::found;
 use fusejail_policy::engine::{
-    Effect, Entry, EntryKind, Facts, HostFacts, Intent, MoveKind, Permit, Policy, Reason,
+    Effect, Entry, EntryKind, Facts, HostFacts, Intent, MoveKind, Permit, Policy, Proposal, Reason,
 };
-use fusejail_policy::settings::git_change_is_inert;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
@@ -87,8 +85,10 @@ pub fn refusals(policy: &Policy, disk: &Disk, changes: &[Change]) -> io::Result<
             What::Remove { .. } if !replaced.contains(path) => {
                 judge.ask(path, Intent::Delete, None)
             }
-            What::Edit(edit) if edit.content.is_some() => judge.ask(path, Intent::Write, None),
-            What::Edit(_) => judge.ask(path, Intent::Attributes, None),
+            What::Edit(edit) => match &edit.content {
+                Some(copy) => judge.ask_to_store(path, Intent::Write, &disk.at(copy), None),
+                None => judge.ask(path, Intent::Attributes, None),
+            },
             What::Folder { .. } => judge.ask(path, Intent::Create(EntryKind::Folder), Some(layout)),
             What::Move { from, .. } => judge.ask_move(from, path, MoveKind::Rename),
             What::Link { from, .. } => judge.ask_move(from, path, MoveKind::HardLink),
@@ -129,12 +129,12 @@ pub fn refusals_by_path(policy: &Policy, paths: impl Iterator<Item = PathBuf>) -
 }
 
 impl Judge<'_> {
-    fn refusal(&self, path: &Path, intent: Intent, layout: Option<&Layout>) -> Option<Problem> {
-        let verdict = self.policy.decide(path, intent, &HostAs(self.disk, layout));
+    fn ask_by(&mut self, facts: &dyn Facts, path: &Path, intent: Intent) {
+        let verdict = self.policy.decide(path, intent, facts);
         match verdict.effect {
-            Effect::Allow(_) => None,
-            Effect::Fail(error) => Some(Problem::Inaccessible(error.to_string())),
-            _ => Some(Problem::Refused(verdict.rule.reason)),
+            Effect::Allow(_) => {}
+            Effect::Fail(error) => self.report(path, Problem::Inaccessible(error.to_string())),
+            _ => self.report(path, Problem::Refused(verdict.rule.reason)),
         }
     }
 
@@ -147,31 +147,27 @@ impl Judge<'_> {
     }
 
     fn ask(&mut self, path: &Path, intent: Intent, layout: Option<&Layout>) {
-        if let Some(problem) = self.refusal(path, intent, layout) {
-            self.report(path, problem);
+        self.ask_by(&HostAs(self.disk, layout), path, intent);
+    }
+
+    /// Judges giving `path` the content of `file`, which may be what decides.
+    fn ask_to_store(&mut self, path: &Path, intent: Intent, file: &Path, layout: Option<&Layout>) {
+        let facts = &HostAs(self.disk, layout);
+        let is_vetted = self.policy.vetting(path, facts).is_ok_and(|it| it.is_some());
+        match is_vetted.then(|| facts.head_of(file).ok()).flatten() {
+            Some(content) => {
+                self.ask_by(&Proposal { facts, path, content: &content }, path, intent)
+            }
+            None => self.ask_by(facts, path, intent),
         }
     }
 
     /// Judges putting at `path` what the run made, and the stage has at `file`.
     fn put(&mut self, path: &Path, kind: EntryKind, file: &Path, layout: Option<&Layout>) {
-        let intent =
-            if kind == EntryKind::Folder { Intent::Create(kind) } else { Intent::Replace(kind) };
-        if let Some(problem) = self.refusal(path, intent, layout) {
-            return self.report(path, problem);
-        }
-        // What may be replaced but not written is a repository's config, whose content decides.
-        let runs_later = Problem::Refused(Reason::RunsLater);
-        if kind == EntryKind::File
-            && self.refusal(path, Intent::Write, layout).as_ref() == Some(&runs_later)
-        {
-            let old = layout.map_or(Some(path.to_owned()), |layout| layout.name_before(path));
-            let host = HostAs(self.disk, None);
-            let old = old.and_then(|old| host.head_of(&old).ok()).unwrap_or_default();
-            let is_inert =
-                |new: Rc<[u8]>| new.len() <= SCAN_LIMIT && git_change_is_inert(&old, &new).is_ok();
-            if !host.head_of(file).is_ok_and(is_inert) {
-                self.report(path, runs_later);
-            }
+        match kind {
+            EntryKind::Folder => self.ask(path, Intent::Create(kind), layout),
+            EntryKind::File => self.ask_to_store(path, Intent::Replace(kind), file, layout),
+            _ => self.ask(path, Intent::Replace(kind), layout),
         }
     }
 

@@ -4,6 +4,7 @@ use std::path::{Component, Path};
 
 use fusejail_policy::content::{self, Class};
 use fusejail_policy::control::{Ask, Message, Need, write_line};
+use fusejail_policy::repository;
 use fusejail_policy::settings::{self, Format};
 
 pub struct Property {
@@ -113,7 +114,8 @@ fn keeps_credentials(index: usize, edited: &[u8]) -> bool {
     // A fuzzer that watches comparisons learns the word, which a command has never seen.
     let saved = settings::restore(format, original, edited).filter(|_| credentials(edited) == 0);
     let Some(saved) = saved else { return false };
-    let _ = settings::git_change_is_inert(original, &saved);
+    let _ = repository::active_changes(original, &saved, &repository::Place::PLAIN);
+    let _ = repository::set_on_sight(&saved);
     assert!(credentials(&saved) >= credentials(original), "{}", saved.escape_ascii());
     let shown_next = settings::strip(format, &saved).unwrap_or(saved);
     assert_eq!(credentials(&shown_next), 0, "{}", shown_next.escape_ascii());

@@ -1,0 +1,155 @@
+//! Which files a run was served masked, and where those masks may have gone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::ops::{Bound, Range};
+use std::path::{Path, PathBuf};
+
+use super::tally::KEPT;
+use super::{Actor, Session};
+use crate::audit::Outcome;
+use crate::content::dotenv;
+use crate::engine::{Facts, Filter, Intent, Permit, Policy, Reason, Refused};
+use crate::repository::FileTree;
+
+/// A shorter run of stars is as likely to be a part of Markdown or of a glob.
+const SHORTEST_MASK: usize = 4;
+/// How much of what was written is searched for masks.
+const MOST_BYTES: usize = 256 << 20;
+const MOST_OF_A_FILE: usize = 32 << 20;
+const MOST_WRITTEN: usize = 50_000;
+
+#[derive(Default)]
+pub struct Masks {
+    /// The files that were read with something masked, and the keys of that, where it has any.
+    pub served: BTreeMap<PathBuf, Vec<String>>,
+    /// The lengths of the masks, which is all that tells them from other stars.
+    lengths: BTreeSet<usize>,
+    /// What each dotenv file held before the run first meant to change it.
+    dotenvs: BTreeMap<PathBuf, Vec<u8>>,
+    /// What was written on the host.
+    written: BTreeSet<PathBuf>,
+}
+
+impl Session {
+    /// Takes note of an allowed access.
+    pub(super) fn note_masks(&self, permit: &Permit, intent: Intent, facts: &dyn Facts) {
+        let path = permit.path();
+        let head = || facts.head(&Permit::new(path, Intent::Read, permit.backing())).ok();
+        let is_new = |known: fn(&Masks, &Path) -> bool| !known(&self.tally().masks, path);
+        match (permit.filter(), intent) {
+            (Some(Filter::Strip(_)), _) => {}
+            (Some(filter), Intent::Read) if is_new(|it, path| it.served.contains_key(path)) => {
+                head().inspect(|real| self.tally().masks.serve(path, filter, real));
+            }
+            (Some(Filter::Dotenv), Intent::Write | Intent::Replace(_) | Intent::Create(_))
+                if is_new(|it, path| it.dotenvs.contains_key(path)) =>
+            {
+                let real = head().map(|real| (path.to_owned(), real.to_vec()));
+                self.tally().masks.dotenvs.extend(real);
+            }
+            // A shell opens the file that takes a mask before the one that gives it.
+            (None, Intent::Write | Intent::Replace(_) | Intent::Create(_))
+                if !permit.is_private()
+                    && self.policy().may_mask()
+                    && is_new(Masks::covers)
+                    && !self.policy().is_in_packages(path) =>
+            {
+                self.tally().masks.written.insert(path.to_owned());
+            }
+            _ => {}
+        }
+    }
+
+    /// Records that a file which is shown through a filter did not take an edit.
+    pub fn refuse_edit(&self, path: &Path, actor: Actor) -> io::Result<()> {
+        let refused = Refused::because(Reason::SecretContent, path, Intent::Write);
+        self.note_refusal(&refused, Outcome::Denied, actor)
+    }
+}
+
+impl Masks {
+    /// Whether `path` needs no note of its own: a new folder stands for all that is in it.
+    fn covers(&self, path: &Path) -> bool {
+        let mut before = self.written.range::<Path, _>((Bound::Unbounded, Bound::Included(path)));
+        self.written.len() >= MOST_WRITTEN
+            || before.next_back().is_some_and(|it| path.starts_with(it))
+    }
+
+    fn serve(&mut self, path: &Path, filter: Filter, real: &[u8]) {
+        let keys = if filter == Filter::Dotenv { dotenv::masked_keys(real) } else { Vec::new() };
+        if filter == Filter::Dotenv && keys.is_empty() || self.served.len() >= KEPT {
+            return;
+        }
+        let shown = filter.apply(real);
+        let is_value = |run: &Range<usize>| {
+            real[run.clone()] != shown[run.clone()]
+                && (filter == Filter::Redact
+                    || !shown[..run.start].trim_ascii_end().ends_with(b"#"))
+        };
+        self.lengths.extend(runs(&shown).filter(is_value).map(|run| run.len()));
+        self.served.insert(path.to_owned(), keys);
+    }
+
+    /// Whether the text holds a mask that was served. The stars of a comment's frame are none.
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        runs(text).any(|run| {
+            let before = text[..run.start].iter().rfind(|byte| **byte != b' ');
+            self.lengths.contains(&run.len())
+                && !matches!(before, Some(b'/' | b'#'))
+                && text.get(run.end) != Some(&b'/')
+        })
+    }
+
+    /// The files that the run wrote, outside package trees, and whose content passes `test`.
+    pub fn written(
+        &self,
+        policy: &Policy,
+        host: &dyn FileTree,
+        test: impl Fn(&Path, &[u8]) -> bool,
+    ) -> Vec<PathBuf> {
+        let (mut found, mut seen, mut room) = (Vec::new(), self.written.clone(), MOST_BYTES);
+        let mut ahead: Vec<_> = self.written.iter().rev().cloned().collect();
+        while let Some(path) = ahead.pop().filter(|_| room > 0) {
+            match host.stat(&path) {
+                Some(stat) if stat.is_file() => {
+                    let text = host.start_of(&path, MOST_OF_A_FILE).unwrap_or_default();
+                    room = room.saturating_sub(text.len());
+                    found.extend(test(&path, &text).then_some(path));
+                }
+                Some(stat)
+                    if stat.is_folder()
+                        && seen.len() < MOST_WRITTEN
+                        && !policy.is_in_packages(&path) =>
+                {
+                    let inside = host
+                        .entries(&path)
+                        .unwrap_or_default()
+                        .into_iter()
+                        .map(|it| path.join(it.0));
+                    ahead.extend(inside.filter(|inside| seen.insert(inside.clone())));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Each dotenv file that was edited, with the keys that changed.
+    pub fn edited_dotenvs(&self, host: &dyn FileTree) -> Vec<(&Path, Vec<String>)> {
+        let changes = self.dotenvs.iter().filter_map(|(path, before)| {
+            let after = host.content(path)?;
+            Some((path.as_path(), dotenv::changed_keys(before, &after)))
+        });
+        changes.filter(|(_, keys)| !keys.is_empty()).collect()
+    }
+}
+
+fn runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + memchr::memmem::find(&text[end..], &[b'*'; SHORTEST_MASK])?;
+        end = crate::content::run_end(text, start, |byte| byte == b'*');
+        Some(start..end)
+    })
+}

@@ -40,6 +40,7 @@ pub enum Command {
     Stat(stat::Args),
     Search(search::Args),
     Mcp(mcp::Args),
+    Setup(setup::Args),
     Shell(shell::Args),
     #[command(hide = true)]
     Shim(shim::Args),
@@ -74,6 +75,7 @@ impl Command {
             Self::Stat(args) => args.execute(),
             Self::Search(args) => args.execute(),
             Self::Mcp(args) => args.execute(),
+            Self::Setup(args) => args.execute(),
             Self::Shell(args) => args.execute(),
             Self::Shim(args) => args.execute(),
             Self::Doctor(args) => args.execute(),

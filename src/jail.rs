@@ -2,31 +2,40 @@
 
 mod confinement;
 mod flags;
+mod home;
+#[cfg_attr(not(target_os = "linux"), path = "jail/network/unenforced.rs")]
+pub mod network;
 mod option_flags;
+mod own_program;
+mod place;
 mod scratch;
 mod stage;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use fusejail_mount::{Asker, Filesystem, Options};
 use fusejail_policy::Package;
 use fusejail_policy::asking::Admitted;
 use fusejail_policy::audit::RunKind;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::{Policy, Setup};
+use fusejail_policy::hosts::Gate;
 use fusejail_policy::options::RunOptions;
 use fusejail_policy::permissions::Saved;
+use fusejail_policy::place::Workspace;
 use fusejail_policy::session::{Purpose, Session};
 use fusejail_policy::text::shell_word;
 use fusejail_store::ScratchStore;
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-pub use confinement::Launched;
+pub use confinement::{Launched, socket_variables};
 pub use flags::{Invocation, PolicyFlags};
+use home::KeptHome;
+pub use home::temporary_folders;
 use scratch::Scratch;
 
 use crate::identity::installed_version;
@@ -35,7 +44,10 @@ use crate::say;
 pub struct Jail {
     pub dirs: Dirs,
     pub cwd: PathBuf,
+    /// Under `--new`, the folder in which projects are made.
     pub project: PathBuf,
+    /// The workspace around the project, if the run is kept out of it.
+    pub hidden_workspace: Option<Workspace>,
     /// Empty for a mount.
     pub command: Vec<OsString>,
     pub options: RunOptions,
@@ -46,7 +58,12 @@ pub struct Jail {
     /// Grants for other versions of the package.
     pub lapsed: Vec<Saved>,
     pub session: Arc<Session>,
+    /// The host rules, once a guarded network has started.
+    pub gate: OnceLock<Arc<Gate>>,
+    #[cfg(target_os = "linux")]
+    guarded: OnceLock<network::Guarded>,
     pub scratch: Scratch,
+    pub home: Option<KeptHome>,
     /// Whether changes go to a stage, and not to the host.
     pub is_staged: bool,
     pub stores: stage::Stores,
@@ -66,14 +83,20 @@ impl Jail {
         let (dirs, command) = (invocation.dirs.clone(), invocation.command);
         let flags::Terms { mut setup, cwd, package, package_dir, suspects, policy_file, lapsed } =
             invocation.terms()?;
-        let Some(project) = setup.project.as_ref().map(|root| root.path.clone()) else {
-            let what = if cwd == dirs.home() { "is" } else { "holds" };
+        let Some(project) = setup.place().map(PathBuf::from) else {
+            let (what, new) = match cwd == dirs.home() {
+                true if kind == RunKind::Run => {
+                    ("is", ", or allow only new folders here with --new")
+                }
+                is_home => (if is_home { "is" } else { "holds" }, ""),
+            };
             bail!(
                 "the current folder {what} your home folder, too much to take as the project; \
-                 change to the project's folder, or name it with --project DIR"
+                 change to the project's folder, or name it with --project DIR{new}"
             );
         };
         adjust(&mut setup);
+        setup.asks &= !invocation.place.stops_asking;
         let staged = invocation.options.stage;
         let purpose = Purpose { kind, command, package: package.as_ref(), staged, policy_file };
         let session = Arc::new(Session::start(Policy::checked(setup)?, purpose)?);
@@ -95,22 +118,28 @@ impl Jail {
             );
         }
         let scratch = Scratch::create(&dirs, session.log().id())?;
-        let notes = Mutex::new(invocation.notes.clone());
+        let home = (kind == RunKind::Run).then(|| KeptHome::open(&session, &invocation.options));
+        let notes = Mutex::new([&invocation.notes[..], &invocation.place.notes].concat());
         Ok(Self {
             dirs,
             cwd,
             project,
+            hidden_workspace: invocation.place.hidden.clone(),
             command: command.to_vec(),
             options: invocation.options.clone(),
             package,
             package_dir,
             lapsed,
             session,
+            gate: OnceLock::new(),
+            #[cfg(target_os = "linux")]
+            guarded: OnceLock::new(),
             scratch,
+            home: home.transpose()?.flatten(),
             is_staged: invocation.options.stage,
             stores: stage::Stores::new(&invocation.options),
             notes,
-            warnings: Mutex::default(),
+            warnings: Mutex::new(invocation.idle_reads()),
         })
     }
 
@@ -120,7 +149,8 @@ impl Jail {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let (session, host) = (Arc::clone(&self.session), self.host_store()?);
         let scratch = ScratchStore::new(self.scratch.folder(), Arc::clone(&host))?;
-        let scratch = scratch.within(Arc::clone(&self.stores.quota));
+        let lasting = self.home.as_ref().map(KeptHome::store).transpose()?;
+        let scratch = scratch.keeping(lasting).within(Arc::clone(&self.stores.quota));
         Ok(Filesystem::new(Options { session, host, scratch, asker })?)
     }
 
@@ -128,7 +158,7 @@ impl Jail {
     /// version, so it only ever labels: it picks no saved grant.
     pub fn package_now(&self) -> Option<Package> {
         let package = self.package.as_ref()?;
-        let cache = self.scratch.real(&self.dirs.home().join(".npm/_npx"));
+        let cache = self.private_file(&self.dirs.home().join(".npm/_npx"));
         let learned = package.version().is_none().then(|| installed_version(package, &cache));
         Some(learned.flatten().unwrap_or_else(|| package.clone()))
     }
@@ -153,12 +183,14 @@ impl Jail {
     /// Seals the log and throws private space away. Fails if the log is not whole.
     pub fn close(&self, status: Option<u8>) -> Result<()> {
         self.close_stores();
+        let handed_over = self.hand_over_home().context("cannot keep the home for the new project");
         let sealed = self.session.log().seal(status.map(i32::from));
         self.scratch.discard();
         if let Some(failure) = self.session.failure() {
             bail!("all access was stopped, because the log could not be written: {failure}");
         }
-        Ok(sealed?)
+        sealed?;
+        handed_over
     }
 }
 

@@ -5,12 +5,15 @@ mod cli;
 mod commands;
 mod defaults;
 mod doctor;
+mod homes;
 mod identity;
 mod jail;
 mod launch;
 mod mcp;
 mod mounts;
+mod registries;
 mod review;
+mod setup;
 mod shell;
 mod summary;
 mod supervisor;
@@ -43,7 +46,7 @@ fn main() -> ExitCode {
         // The reader of our output, such as `head`, has seen enough.
         Err(error) if is_broken_pipe(&error) => ExitCode::from(128 + libc::SIGPIPE as u8),
         Err(error) => {
-            say(format_args!("fusejail: {error:#}"));
+            say(format_args!("fusejail: {:#}", launch::explain(error)));
             ExitCode::from(OWN_FAILURE)
         }
     }

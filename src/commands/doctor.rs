@@ -1,12 +1,9 @@
 //! `fusejail doctor`
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use console::style;
-
-use crate::doctor::{Finding, examine};
 
 /// Try what confinement needs on this machine, and say how to fix what is missing
 ///
@@ -16,19 +13,7 @@ pub struct Args {}
 
 impl Args {
     pub fn execute(self) -> Result<ExitCode> {
-        let (findings, launcher) = examine();
-        let mut out = io::stdout().lock();
-        for Finding { subject, works, detail, fixes } in findings {
-            let mark = if works { style("ok").green() } else { style("no").red() };
-            writeln!(out, "{mark}  {subject:<19} {detail}")?;
-            for fix in fixes {
-                writeln!(out, "    {:<19} {fix}", "")?;
-            }
-        }
-        match launcher {
-            Some(name) => writeln!(out, "\n`fusejail run` works here, with the {name} launcher.")?,
-            None => writeln!(out, "\n`fusejail run` does not work here yet.")?,
-        }
+        let launcher = crate::doctor::report(&mut io::stdout().lock())?;
         Ok(ExitCode::from(u8::from(launcher.is_none())))
     }
 }

@@ -5,14 +5,16 @@ use std::process::ExitCode;
 
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::engine::check_grantable;
+use fusejail_policy::hosts::HostPattern;
 use fusejail_policy::permissions::Permissions;
 use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
 
 use super::grants::{absolute, describe_deny, describe_grant};
+use super::hosts;
 use crate::say;
 
-/// Save a grant: let later runs read a folder or a file
+/// Save a grant: let later runs read a folder or a file, or reach a host
 #[derive(clap::Args)]
 pub struct Args {
     /// Allow changes as well
@@ -21,15 +23,29 @@ pub struct Args {
     /// Only for this package, and only until its major version changes
     #[arg(long = "for", value_name = "NAME@VERSION", value_parser = Package::for_rule)]
     package: Option<Package>,
+    /// Allow anything over TCP to this host, on a guarded network
+    #[arg(long, value_name = "HOST[:PORT]", conflicts_with = "path")]
+    host: Option<HostPattern>,
+    /// Allow only downloads from that host
+    #[arg(long, conflicts_with_all = ["path", "write"])]
+    download: bool,
     /// A folder with all below it, or one file
-    path: PathBuf,
+    #[arg(required_unless_present = "host")]
+    path: Option<PathBuf>,
 }
 
 impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
+        if let Some(host) = self.host {
+            return hosts::save(
+                if self.download { "download-host" } else { "allow-host" },
+                host,
+                self.package,
+            );
+        }
         let dirs = Dirs::from_env()?;
         let access = if self.write { Access::Write } else { Access::Read };
-        let root = Root::named(&absolute(&self.path, &dirs)?, access)?;
+        let root = Root::named(&absolute(&self.path.unwrap_or_default(), &dirs)?, access)?;
         check_grantable(&dirs, &root)?;
         let package = self.package.as_ref();
         let saved = Permissions::update(&dirs, |edit| Ok(edit.grant(&root, package)))?;

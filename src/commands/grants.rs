@@ -6,12 +6,15 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use fusejail_policy::dirs::Dirs;
+use fusejail_policy::hosts::SavedHost;
 use fusejail_policy::path::resolve;
 use fusejail_policy::permissions::{Lists, Permissions, Saved};
+use fusejail_policy::place::Answers;
 use fusejail_policy::text::encode;
 use fusejail_policy::{Access, Package};
 use serde_json::json;
 
+use super::hosts;
 use crate::say;
 
 /// List the saved grants and denies
@@ -27,19 +30,41 @@ impl Args {
         let dirs = Dirs::from_env()?;
         let permissions = Permissions::load(&dirs)?;
         let Lists { grants, denies, .. } = permissions.saved();
+        let hosts = SavedHost::all(&dirs)?;
+        let answers: Vec<_> = Answers::load(&dirs)?.all().collect();
         let mut out = BufWriter::new(io::stdout().lock());
         if self.json {
             let list = |rules: &[Saved]| rules.iter().map(to_json).collect::<Vec<_>>();
-            let all = json!({ "version": 1, "grants": list(grants), "denies": list(denies) });
+            let mut all = json!({ "version": 1, "grants": list(grants), "denies": list(denies) });
+            if !hosts.is_empty() {
+                all["hosts"] = hosts.iter().map(host_to_json).collect();
+            }
+            if !answers.is_empty() {
+                let each = answers.iter().map(|(option, path, yes)| json!({ "option": option, "path": encode(path), "answer": yes }));
+                all["answers"] = each.collect();
+            }
             writeln!(out, "{all:#}")?;
-        } else if grants.is_empty() && denies.is_empty() {
+        } else if grants.is_empty() && denies.is_empty() && hosts.is_empty() && answers.is_empty() {
             say("fusejail: no grant or deny is saved; add one with: fusejail grant PATH");
         } else {
             for (kind, rules) in [("grant", grants), ("deny", denies)] {
                 for rule in rules {
-                    let (path, who) = (dirs.show(&rule.root.path), audience(rule));
+                    let (path, who) = (dirs.show(&rule.root.path), audience(rule.package.as_ref()));
                     writeln!(out, "{kind:<5}  {:<5}  {path}  for {who}", rule.root.access)?;
                 }
+            }
+            for saved in &hosts {
+                let (kind, access, who) =
+                    (hosts::kind(saved), hosts::access(saved), audience(saved.package.as_ref()));
+                writeln!(out, "{kind:<5}  {access}  {}  for {who}", saved.host)?;
+            }
+            for (option, folder, yes) in &answers {
+                writeln!(
+                    out,
+                    "{} --{option}  {}",
+                    if *yes { "always" } else { "never" },
+                    dirs.show(folder)
+                )?;
             }
         }
         out.flush()?;
@@ -54,6 +79,15 @@ fn to_json(Saved { root, package }: &Saved) -> serde_json::Value {
         "access": root.access,
         "for": package.as_ref().map(Package::label),
         "links": root.links.iter().map(encode).collect::<Vec<_>>(),
+    })
+}
+
+fn host_to_json(saved: &SavedHost) -> serde_json::Value {
+    json!({
+        "host": saved.host.to_string(),
+        "rule": hosts::kind(saved),
+        "access": hosts::access(saved),
+        "for": saved.package.as_ref().map(Package::label),
     })
 }
 
@@ -80,7 +114,7 @@ pub(super) fn describe_grant(grant: &Saved, dirs: &Dirs) -> String {
         Access::Read => "reading",
         Access::Write => "reading and writing",
     };
-    format!("{access} {} for {}", dirs.show(&grant.root.path), audience(grant))
+    format!("{access} {} for {}", dirs.show(&grant.root.path), audience(grant.package.as_ref()))
 }
 
 /// Such as `writing ~/code for every run`.
@@ -89,7 +123,7 @@ pub(super) fn describe_deny(deny: &Saved, dirs: &Dirs) -> String {
         Access::Read => "reading and writing",
         Access::Write => "writing",
     };
-    format!("{access} {} for {}", dirs.show(&deny.root.path), audience(deny))
+    format!("{access} {} for {}", dirs.show(&deny.root.path), audience(deny.package.as_ref()))
 }
 
 /// Such as `create-vite@9`, or `create-vite (every version)`.
@@ -100,6 +134,6 @@ pub(super) fn describe_package(package: &Package) -> String {
     }
 }
 
-fn audience(rule: &Saved) -> String {
-    rule.package.as_ref().map_or("every run".into(), describe_package)
+pub(super) fn audience(package: Option<&Package>) -> String {
+    package.map_or("every run".into(), describe_package)
 }

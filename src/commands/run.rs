@@ -1,19 +1,21 @@
 //! `fusejail run`
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use fusejail_policy::audit::RunKind;
 use fusejail_policy::options::Network;
 
 use crate::defaults::environment::{self, Cleaned};
-use crate::jail::{Jail, PolicyFlags};
+use crate::jail::network::Plan;
+use crate::jail::{Jail, PolicyFlags, socket_variables};
 use crate::launch::{self, Surroundings};
 use crate::summary::Summary;
 use crate::supervisor::terminal::Terminal;
-use crate::supervisor::{questions, supervise};
+use crate::supervisor::{ask_before_run, questions, supervise};
 use crate::{OWN_FAILURE, is_ci, say, shell};
 
 /// The status under `--strict` of a command that succeeded though something was denied.
@@ -25,23 +27,28 @@ pub struct Args {
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
+    /// Allow downloads from every web host, and list those that were used in this file
+    #[arg(long, hide = true)]
+    learn_into: Option<PathBuf>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 impl Args {
     pub fn execute(self) -> Result<ExitCode> {
-        let invocation = self.policy.resolve(&self.command)?;
+        let invocation = self.policy.resolve(&self.command, Some(ask_before_run))?;
         let options = &invocation.options;
-        if options.network == Network::Guarded {
-            bail!("the guarded network cannot be enforced here; pass --network open or off");
-        }
-        let passed: Vec<_> = options.env.iter().map(|name| name.0.clone()).collect();
-        let Cleaned { mut vars, dropped } = match self.policy.audit {
+        let mut passed: Vec<_> = options.env.iter().map(|name| name.0.clone()).collect();
+        passed.extend(socket_variables(&options.socket));
+        let mut cleaned = match self.policy.audit {
             true => environment::whole(),
             false => environment::cleaned(&passed),
         };
-        vars.push((shell::ACTIVE.into(), "1".into()));
+        cleaned.vars.push((shell::ACTIVE.into(), "1".into()));
+        let plan = (options.network == Network::Guarded)
+            .then(|| Plan::new(&invocation, &mut cleaned, self.learn_into.is_some()))
+            .transpose()?;
+        let Cleaned { vars, dropped } = cleaned;
         let (terminal, its_end) = Terminal::open()?.unzip();
         let surroundings = Surroundings {
             variables: vars,
@@ -54,18 +61,27 @@ impl Args {
             && !is_ci()
             && !self.policy.audit
             && terminal.as_ref().is_some_and(Terminal::can_ask);
-        let jail = Jail::open(&invocation, RunKind::Run, |setup| setup.asks = asks)?;
+        let jail = Jail::open(&invocation, RunKind::Run, |setup| {
+            setup.asks = asks;
+            plan.iter().for_each(|plan| plan.show_to(setup));
+        })?;
+        jail.exposure().into_iter().for_each(say);
         let (questions, inbox) = questions::channel();
         let ran = jail.filesystem(Some(Arc::new(questions.clone()))).and_then(|filesystem| {
+            plan.map_or(Ok(()), |plan| plan.start(&jail, Arc::new(questions.clone())))?;
             let launched = jail.launch(starting, filesystem)?;
             let (terminal, command) = (terminal.as_ref(), &launched.command);
             let status = supervise(&jail, &launched, terminal, (questions, inbox), command)?;
+            launched.end(&jail, status);
+            jail.end_network(self.learn_into.as_deref())?;
             let (requests, nodes) = (launched.served.requests(), launched.served.nodes());
             tracing::info!(requests, nodes, peak_kib = peak_memory(), "the command has ended");
             Ok((launched, status))
         });
         let (launched, status) = ran.inspect_err(|_| drop(jail.close(Some(OWN_FAILURE))))?;
 
+        // This can still refuse something.
+        jail.ending();
         let fails_strictly = options.strict && status == 0 && jail.session.tally().any_denied;
         if fails_strictly {
             jail.note(format!("--strict: the command succeeded but was denied something, so the status is {DENIED}"));

@@ -6,8 +6,11 @@ use std::process::ExitCode;
 use fusejail_policy::audit::{self, Header, Run, RunState, Time};
 use fusejail_policy::dirs::Dirs;
 use fusejail_store::stage::{Stage, Status, kept};
+use indicatif::DecimalBytes;
 use jiff::tz::TimeZone;
 use serde::Serialize;
+
+use crate::homes::{self, Listed};
 
 /// The table shows this much of a command; `--json` has all of it.
 const COMMAND_WIDTH: usize = 60;
@@ -38,6 +41,9 @@ struct Row<'a> {
     undo: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     undo_bytes: Option<u64>,
+    /// Of the homes that are kept for its project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    home_bytes: Option<u64>,
 }
 
 impl Args {
@@ -45,10 +51,12 @@ impl Args {
         let dirs = Dirs::from_env()?;
         let mut runs = audit::list(&dirs)?.peekable();
         let mut out = BufWriter::new(io::stdout().lock());
+        let homes: Vec<_> =
+            homes::list(&dirs).into_iter().map(|home| (home.size(), home)).collect();
         if runs.peek().is_none() {
             crate::say("fusejail: there are no runs yet");
         } else if self.json {
-            runs.try_for_each(|run| write_json(&mut out, &run))?;
+            runs.try_for_each(|run| write_json(&mut out, &run, &homes))?;
         } else {
             write_row(
                 &mut out,
@@ -56,6 +64,17 @@ impl Args {
             )?;
             let zone = TimeZone::system();
             runs.try_for_each(|run| write_run(&mut out, &run, &dirs, &zone))?;
+        }
+        if !self.json && !homes.is_empty() {
+            writeln!(out, "\n{:>9}  KEPT HOME OF", "SIZE")?;
+            for (bytes, home) in &homes {
+                writeln!(
+                    out,
+                    "{:>9}  {}",
+                    format!("{:.1}", DecimalBytes(*bytes)),
+                    home.name(&dirs)
+                )?;
+            }
         }
         out.flush()?;
         Ok(ExitCode::SUCCESS)
@@ -86,15 +105,28 @@ fn undo_of(run: &Run) -> Option<&'static str> {
     })
 }
 
-fn write_json(out: &mut impl Write, run: &Run) -> io::Result<()> {
+fn write_json(out: &mut impl Write, run: &Run, homes: &[(u64, Listed)]) -> io::Result<()> {
     let status = if let RunState::Sealed(status) = run.state { status } else { None };
     let start = run.start.as_ref().filter(|start| start.run == run.id);
     let id = start.is_none().then_some(run.id.as_str());
     let (state, (stage, stage_bytes)) = (state_name(run.state), stage_of(run).unzip());
     let undo = undo_of(run);
     let undo_bytes = undo.and_then(|_| kept::noted_size(&run.dir));
-    let row =
-        Row { run: id, start, time: run.time, state, status, stage, stage_bytes, undo, undo_bytes };
+    let project = start.and_then(|start| start.project.as_deref());
+    let own = homes.iter().filter(|(_, home)| project.is_some_and(|it| home.is_of(it)));
+    let home_bytes = own.map(|(bytes, _)| *bytes).reduce(|all, more| all + more);
+    let row = Row {
+        run: id,
+        start,
+        time: run.time,
+        state,
+        status,
+        stage,
+        stage_bytes,
+        undo,
+        undo_bytes,
+        home_bytes,
+    };
     audit::write_json(&mut *out, &row)?;
     writeln!(out)
 }
@@ -107,7 +139,7 @@ fn write_run(out: &mut impl Write, run: &Run, dirs: &Dirs, zone: &TimeZone) -> i
     };
     let stage = stage_of(run).map_or(
         undo_of(run).filter(|undo| *undo != "undoable").unwrap_or("-").into(),
-        |(status, bytes)| format!("{status} {:.1}", indicatif::DecimalBytes(bytes)),
+        |(status, bytes)| format!("{status} {:.1}", DecimalBytes(bytes)),
     );
     let Some(start) = &run.start else {
         return write_row(

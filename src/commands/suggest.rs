@@ -28,6 +28,13 @@ impl Args {
             return Ok(ExitCode::FAILURE);
         };
         let mut suggestion = Suggestion::for_run(&run, &dirs)?;
+        let has_failed = matches!(run.state, RunState::Sealed(Some(1..)));
+        if let Some(start) =
+            run.start.as_ref().filter(|it| has_failed && !it.audit_only && !suggestion.is_guarded())
+        {
+            let project = start.project.as_deref().unwrap_or(dirs.state());
+            suggestion.notes.extend(crate::registries::withheld_login(&dirs, project, &run));
+        }
         if !matches!(run.state, RunState::Sealed(_)) {
             suggestion.notes.push("the run has not come to its end, so it may need more".into());
         } else if run.start.is_some_and(|start| !start.audit_only) {

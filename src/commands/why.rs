@@ -10,16 +10,22 @@ use fusejail_policy::Access;
 use fusejail_policy::engine::{
     Backing, Effect, EntryKind, Filter, HostFacts, Intent, Policy, Verdict,
 };
+use fusejail_policy::hosts::HostPattern;
 use fusejail_policy::path::{Resolved, resolve};
 
 use crate::jail::PolicyFlags;
 
-/// Say whether a run could read or write a path, and by which rule
+/// Say whether a run could read or write a path, or reach a host, and by which rule
 #[derive(clap::Args)]
-#[command(override_usage = "fusejail why [--write] [POLICY] PATH")]
+#[command(
+    override_usage = "fusejail why [--write] [POLICY] PATH\n       fusejail why [--write] [POLICY] --host HOST[:PORT]"
+)]
 pub struct Args {
     /// The file or folder to ask about
     path: Option<PathBuf>,
+    /// The host to ask about
+    #[arg(long, value_name = "HOST[:PORT]", conflicts_with = "path")]
+    host: Option<HostPattern>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
@@ -40,12 +46,15 @@ impl Args {
         let given = &mut self.policy.options.0.0;
         let is_bare =
             given.extract_if(.., |(it, path)| it.key() == "write" && path.is_empty()).count() > 0;
+        if let Some(host) = &self.host {
+            return super::hosts::why(&self.policy.resolve(&[], None)?, host, is_bare);
+        }
         let access = if is_bare || self.path.is_none() { Access::Write } else { Access::Read };
         let last_write = given.iter().rposition(|(option, _)| option.key() == "write");
         let name = self.path.take().or_else(|| Some(given.remove(last_write?).1.into()));
         let name = name.context("name the path to ask about")?;
 
-        let invocation = self.policy.resolve(&[])?;
+        let invocation = self.policy.resolve(&[], None)?;
         let (dirs, terms) = (&invocation.dirs, invocation.terms()?);
         let Resolved { path, links } = resolve(&dirs.expand(&name, &terms.cwd))?;
         let policy = Policy::checked(terms.setup)?;

@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
 
 use fusejail_policy::settings::{address, strip_variable};
 
+use super::finder::{SETTINGS_LIMIT, read_start};
+
+const NODE_SETTINGS: [&str; 4] = [".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml"];
 /// Names that start like this hold a session's key or the address of a host's service.
 const DROPPED_STARTS: &[&str] = &[
     "BW_SESSION",
@@ -38,7 +42,29 @@ pub fn cleaned(pass: &[OsString]) -> Cleaned {
     if !vars.contains_key(OsStr::new("NODE_COMPILE_CACHE")) {
         vars.insert("NODE_DISABLE_COMPILE_CACHE".into(), "1".into());
     }
-    clean(vars, pass)
+    let mut cleaned = clean(vars, pass);
+    if !cleaned.dropped.is_empty() {
+        cleaned.keep_names_in(&node_settings());
+    }
+    cleaned
+}
+
+/// The text of the settings that npm, pnpm and Yarn read here.
+fn node_settings() -> Vec<u8> {
+    let here = env::current_dir().unwrap_or_default();
+    let home = env::home_dir().unwrap_or_default();
+    let config = env::var_os("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from);
+    let folders = here.ancestors().chain([home.as_path()]);
+    let mut files: Vec<_> =
+        folders.flat_map(|it| NODE_SETTINGS.map(|name| it.join(name))).collect();
+    files.extend([config.join("pnpm/rc"), config.join("pnpm/auth.ini"), "/etc/npmrc".into()]);
+    let named = env::vars_os().filter(|(name, _)| {
+        ["npm_config_userconfig", "npm_config_globalconfig"]
+            .iter()
+            .any(|it| name.eq_ignore_ascii_case(it))
+    });
+    files.extend(named.map(|(_, file)| file.into()));
+    files.iter().flat_map(|file| read_start(file, SETTINGS_LIMIT)).collect()
 }
 
 /// This process's environment with its credentials, for a run that protects nothing.
@@ -71,6 +97,18 @@ fn clean(mut vars: BTreeMap<OsString, OsString>, pass: &[OsString]) -> Cleaned {
 }
 
 impl Cleaned {
+    /// Where `${NAME}` is not set at all, Yarn dies, and pnpm drops the whole file with the registry
+    /// that it names. So a dropped variable that `settings` refer to stays, empty.
+    fn keep_names_in(&mut self, settings: &[u8]) {
+        let settings = String::from_utf8_lossy(settings);
+        for name in &self.dropped {
+            let is_named = settings.contains(&format!("${{{}}}", name.display()));
+            if is_named && !self.vars.iter().any(|(kept, _)| kept == name) {
+                self.vars.push((name.clone(), OsString::new()));
+            }
+        }
+    }
+
     /// git dies unless its numbered settings come in pairs and without a gap, so they are kept or
     /// dropped as pairs, and numbered anew.
     fn take_git_settings(&mut self, vars: &mut BTreeMap<OsString, OsString>, pass: &[OsString]) {

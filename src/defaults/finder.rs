@@ -136,6 +136,15 @@ impl<'a> Finder<'a> {
         path.is_absolute().then_some(path)
     }
 
+    /// [`Self::expand`] for a list, in which a last name such as `{a,b}` stands for both.
+    pub fn expand_all(&self, written: &[String]) -> Vec<PathBuf> {
+        let each = written.iter().flat_map(|path| {
+            let (folder, names) = path.split_once('{').unwrap_or(("", path));
+            names.trim_end_matches('}').split(',').map(move |name| format!("{folder}{name}"))
+        });
+        each.filter_map(|path| self.expand(&path)).collect()
+    }
+
     /// The path that `key` has in the user's npm settings.
     pub fn npm_setting(&mut self, key: &str) -> Option<PathBuf> {
         let from_variable = |key: &str| {
@@ -167,11 +176,11 @@ pub fn read_start(file: &Path, limit: u64) -> Vec<u8> {
     start
 }
 
-/// The path in the last line of the form `key = path`, with `~` for a leading `${HOME}`.
+/// The path in the last line of the form `key = path` or `key: path`, with `~` for a leading `${HOME}`.
 pub fn setting(content: &[u8], key: &str) -> Option<PathBuf> {
     let content = String::from_utf8_lossy(content);
     let mut pairs =
-        content.trim_start_matches('\u{feff}').lines().filter_map(|it| it.split_once('='));
+        content.trim_start_matches('\u{feff}').lines().filter_map(|it| it.split_once(['=', ':']));
     let value = pairs.rfind(|(name, _)| name.trim() == key)?.1.trim().trim_matches(['"', '\'']);
     Some(value.strip_prefix("${HOME}").map_or(value.into(), |rest| format!("~{rest}").into()))
 }

@@ -3,19 +3,22 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use fusejail_policy::Access;
 use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Root;
-use fusejail_policy::settings::{Format, git_includes, git_values};
+use fusejail_policy::settings::{Format, git_includes, git_values, strip};
 use serde::Deserialize;
 
 use super::finder::{Finder, SETTINGS_LIMIT, Variables, is_system, read_start, setting};
 
 /// How deep git lets its includes nest.
 const MAX_INCLUDE_DEPTH: usize = 10;
+const MAX_IN_FOLDER: usize = 100;
 
 static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
     toml::from_str(include_str!("profiles.toml")).expect("the built-in profiles are valid")
@@ -26,6 +29,8 @@ static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
 struct BuiltIn {
     private: Vec<String>,
     private_on_macos: Vec<String>,
+    package_caches: Vec<String>,
+    package_caches_in_project: Vec<String>,
     profile: BTreeMap<String, Profile>,
 }
 
@@ -34,7 +39,9 @@ struct BuiltIn {
 struct Profile {
     format: Option<Format>,
     settings: Vec<String>,
+    in_folders: Vec<String>,
     in_prefixes: Vec<String>,
+    includes: Option<String>,
     naming: Vec<String>,
     data: Vec<String>,
     data_lists: Vec<String>,
@@ -48,6 +55,17 @@ pub fn discover(project: &Path, dirs: &Dirs) -> Vec<(Root, Option<Format>)> {
 /// The resolved places, besides the home folder's dot-entries, that are private to a run.
 pub fn private_folders(dirs: &Dirs) -> Vec<PathBuf> {
     private_folders_with(dirs, &|name| env::var_os(name))
+}
+
+/// The resolved folders in which package managers keep what they have downloaded.
+pub fn package_caches(project: &Path, dirs: &Dirs) -> Vec<PathBuf> {
+    let variables = |name: &str| env::var_os(name);
+    let mut finder = Finder::new(project, dirs, &variables);
+    let named = finder.expand_all(&BUILT_IN.package_caches);
+    let mut caches: Vec<_> = named.iter().filter_map(|it| Some(finder.trusted(it)?.path)).collect();
+    caches.retain(|cache| finder.is_narrow(cache));
+    caches.extend(BUILT_IN.package_caches_in_project.iter().map(|name| project.join(name)));
+    caches
 }
 
 fn discover_with(finder: Finder) -> Vec<(Root, Option<Format>)> {
@@ -68,10 +86,12 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn profile(&mut self, profile: &Profile, prefixes: &[PathBuf]) {
-        let expand = |paths: &[String]| -> Vec<PathBuf> {
-            paths.iter().filter_map(|path| self.finder.expand(path)).collect()
-        };
+        let expand = |paths| self.finder.expand_all(paths);
         let (mut settings, mut data) = (expand(&profile.settings), expand(&profile.data));
+        for folder in expand(&profile.in_folders) {
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            settings.extend(entries.take(MAX_IN_FOLDER).map(|entry| entry.path()));
+        }
         for name in &profile.in_prefixes {
             settings.extend(prefixes.iter().map(|prefix| prefix.join(name)));
         }
@@ -102,10 +122,14 @@ impl Search<'_> {
             };
             values.iter().for_each(|value| _ = self.add(&dirs.expand(value, Path::new("")), None));
         }
-        if let Some(folder) = named.parent().filter(|_| is_git) {
-            for included in git_includes(&content) {
-                self.settings(&dirs.expand(&included, folder), profile, depth + 1);
-            }
+        let included = match &profile.includes {
+            _ if is_git => git_includes(&content),
+            Some(key) => toml_includes(&content, key),
+            None => Vec::new(),
+        };
+        for included in included {
+            let folder = named.parent().unwrap_or(named);
+            self.settings(&dirs.expand(&included, folder), profile, depth + 1);
         }
     }
 
@@ -113,7 +137,13 @@ impl Search<'_> {
     fn add(&mut self, named: &Path, format: Option<Format>) -> Option<PathBuf> {
         let found = self.finder.trusted(named)?;
         let (path, mut is_new) = (found.path.clone(), true);
-        for root in self.finder.roots(found) {
+        let mut roots = self.finder.roots(found);
+        // A system folder is served faster whole, so only a file with credentials is set apart.
+        let has_credentials = |format| strip(format, &read_start(&path, SETTINGS_LIMIT)).is_some();
+        if is_system(&path) && format.is_some_and(has_credentials) {
+            roots.push(Root { path: path.clone(), links: Vec::new(), access: Access::Read });
+        }
+        for root in roots {
             let format = format.filter(|_| root.path == path);
             match self.found.iter_mut().find(|(known, _)| known.path == root.path) {
                 Some((known, known_format)) => {
@@ -127,6 +157,18 @@ impl Search<'_> {
         }
         is_new.then_some(path)
     }
+}
+
+/// The files in `key = "a"`, `key = ["a"]` or `key = [{ path = "a" }]`.
+fn toml_includes(content: &[u8], key: &str) -> Vec<PathBuf> {
+    let table: Option<toml::Table> = toml::from_slice(content).ok();
+    let Some(value) = table.as_ref().and_then(|table| table.get(key)) else { return Vec::new() };
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items
+        .iter()
+        .filter_map(|item| item.get("path").unwrap_or(item).as_str())
+        .map(PathBuf::from)
+        .collect()
 }
 
 fn private_folders_with(dirs: &Dirs, variables: Variables) -> Vec<PathBuf> {

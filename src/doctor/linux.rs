@@ -9,7 +9,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use landlock::{AccessFs, RulesetAttr};
 
 use super::Finding;
-use crate::launch::{linux, namespace, seccomp};
+use crate::launch::seccomp::UnixSockets;
+use crate::launch::{linux, namespace, sandbox, seccomp, sockets};
 
 pub const LAUNCHERS: [&str; 2] = ["namespace", "sandbox"];
 
@@ -33,6 +34,23 @@ pub fn mechanisms() -> Vec<Finding> {
         }),
         Finding::new("seccomp", in_a_thread(try_seccomp))
             .or_fix(|| vec!["boot a kernel that is built with CONFIG_SECCOMP_FILTER".into()]),
+    ]
+}
+
+/// What a run can do without, under the launcher that it would use.
+pub fn extras(launcher: &str) -> Vec<Finding> {
+    let is_sandbox = launcher == "sandbox";
+    let guarded = sockets::can_act(is_sandbox)
+        .and_then(|()| super::try_run(launcher, &["--network", "guarded"]));
+    let guarded = guarded.map(|_| "a real run started on it".into());
+    let kept = if is_sandbox { sandbox::linux::unix_sockets() } else { Ok(UnixSockets::All) };
+    let unix = kept.map(|kept| match kept {
+        UnixSockets::All => "a command keeps its own, and reaches none of the host's".into(),
+        _ => "a command keeps its own, but for datagrams, and reaches none of the host's".into(),
+    });
+    vec![
+        Finding::new("Unix sockets", unix.context("a command gets only pairs")),
+        Finding::new("guarded network", guarded),
     ]
 }
 
@@ -113,16 +131,11 @@ fn try_landlock() -> Result<String> {
     ensure!(level > 1, "level 1, and the sandbox launcher needs 2");
     linux::exact_ruleset().handle_access(AccessFs::ReadDir)?.create()?.restrict_self()?;
     ensure!(fs::read_dir("/").is_err(), "level {level}, but it refuses nothing");
-    let sockets = match (linux::can_scope(), linux::can_refuse_named_sockets()) {
-        (_, true) => "a command keeps its own Unix sockets",
-        (true, _) => "a command keeps its own Unix sockets under the namespace launcher only",
-        _ => "a command gets no Unix sockets but pairs",
-    };
-    Ok(format!("level {level}; {sockets}"))
+    Ok(format!("level {level}"))
 }
 
 fn try_seccomp() -> Result<String> {
-    seccomp::ways_out(false).refuse(libc::EACCES)?;
+    seccomp::ways_out(UnixSockets::Pairs).refuse(libc::EACCES)?;
     ensure!(std::os::unix::net::UnixDatagram::unbound().is_err(), "a filter refuses nothing");
     Ok("a filter refuses calls".into())
 }

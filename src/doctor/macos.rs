@@ -22,6 +22,11 @@ pub fn mechanisms() -> Vec<Finding> {
     ]
 }
 
+/// What a run can do without.
+pub fn extras(_launcher: &str) -> Vec<Finding> {
+    vec![Finding::new("guarded network", Err(anyhow::anyhow!("it needs Linux")))]
+}
+
 /// For a launcher that fails though each mechanism is there.
 pub fn last_resorts() -> Vec<String> {
     vec![

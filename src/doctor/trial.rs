@@ -15,19 +15,21 @@ cat .env ../outside/secret "$outside/secret" 2>/dev/null
 true
 "#;
 
-pub fn run(launcher: &str) -> Result<String> {
+pub fn try_run(launcher: &str, flags: &[&str]) -> Result<String> {
     let temp = tempfile::tempdir()?;
     let home = temp.path().canonicalize()?;
     let (project, outside) = (home.join("project"), home.join("outside"));
     for (folder, name) in [(&project, ".env"), (&outside, "secret")] {
         fs::create_dir(folder)?;
-        fs::write(folder.join(name), "KEPT=out\n")?;
+        fs::write(folder.join(name), "PASSWORD=kept-out\n")?;
     }
     let (input, mut feed) = std::io::pipe()?;
     std::io::Write::write_all(&mut feed, outside.as_os_str().as_encoded_bytes())?;
     drop(feed);
     let output = Command::new(std::env::current_exe()?)
-        .args(["run", "--quiet", "--launcher", launcher, "--", "/bin/sh", "-c", SCRIPT])
+        .args(["run", "--quiet", "--launcher", launcher])
+        .args(flags)
+        .args(["--", "/bin/sh", "-c", SCRIPT])
         .current_dir(&project)
         .env("HOME", &home)
         .env_remove("XDG_CONFIG_HOME")
@@ -43,7 +45,10 @@ pub fn run(launcher: &str) -> Result<String> {
         bail!("{}", last.map_or(output.status.to_string(), Into::into));
     }
     ensure!(project.join("made").exists(), "the command's file did not reach the project");
-    ensure!(output.stdout.is_empty(), "the command could read a secret");
+    ensure!(
+        !String::from_utf8_lossy(&output.stdout).contains("kept-out"),
+        "the command could read a secret"
+    );
     ensure!(!outside.join("new").exists(), "the command could write outside its project");
     let outcome = "a real run wrote in its project, and was refused outside it";
     Ok([outcome].into_iter().chain(notices).collect::<Vec<_>>().join("; "))

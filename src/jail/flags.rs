@@ -12,7 +12,8 @@ use fusejail_policy::root::Root;
 use fusejail_policy::{Access, Package};
 
 use super::option_flags::OptionFlags;
-use crate::defaults::{profiles, toolchain};
+use super::place::{Ask, Choice, Place};
+use crate::defaults::{caches, profiles, toolchain};
 use crate::identity::{Identity, identify, locate, other_readings};
 
 #[derive(clap::Args)]
@@ -46,6 +47,9 @@ pub struct Invocation<'a> {
     pub options: RunOptions,
     /// What the summary should say about the options.
     pub notes: Vec<String>,
+    /// What the command can write.
+    pub writable: Vec<PathBuf>,
+    pub(super) place: Place,
     permissions: Permissions,
     policy_file: Option<(PathBuf, PolicyFile)>,
     project: Option<Root>,
@@ -69,7 +73,12 @@ pub struct Terms {
 
 impl PolicyFlags {
     /// Reads the files that these flags name or imply. `command` is empty where nothing is run.
-    pub fn resolve<'a>(&'a self, command: &'a [OsString]) -> Result<Invocation<'a>> {
+    /// With `ask`, the user may be offered a better place to work in.
+    pub fn resolve<'a>(
+        &'a self,
+        command: &'a [OsString],
+        ask: Option<Ask>,
+    ) -> Result<Invocation<'a>> {
         let dirs = Dirs::from_env()?;
         let cwd =
             std::env::current_dir().context("the current folder is gone; change to another")?;
@@ -84,15 +93,40 @@ impl PolicyFlags {
         code.extend(identity.iter().filter_map(|identity| identity.dir.clone()));
         let mut grants = permissions.rules_for(package).grants;
         grants.extend(file.iter().flat_map(|file| file.rules_for(package).grants));
-        let roots = project.iter().chain(&grants).filter(|root| root.access == Access::Write);
-        let writable: Vec<_> = roots.map(|root| root.path.clone()).collect();
-        let sources = Sources {
-            dirs: &dirs,
-            flags: &self.options.0.anchored(&dirs, &cwd),
-            policy_file: file.as_ref().map(PolicyFile::options),
-            program: package.map(|package| Program { package, code: &code, writable: &writable }),
+        grants.retain(|root| root.access == Access::Write);
+        let (flags, paths) =
+            (self.options.0.anchored(&dirs, &cwd), |root: &Root| root.path.clone());
+        let mut granted: Vec<_> = grants.iter().map(paths).collect();
+        // Which options a program gets depends on where the run can write, and that on the options.
+        let options_in = |folders: Vec<PathBuf>, granted: &[PathBuf]| {
+            let writable = &[&folders, granted].concat();
+            let program = package.map(|package| Program { package, code: &code, writable });
+            let policy_file = file.as_ref().map(PolicyFile::options);
+            Sources { dirs: &dirs, flags: &flags, policy_file, program }.resolve()
         };
-        let (options, note) = sources.resolve()?;
+        let given = || Vec::from_iter(project.as_ref().map(paths));
+        let (mut options, mut note) = options_in(given(), &granted)?;
+        options.new &= !command.is_empty();
+        let written: Vec<_> =
+            options.write.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let mut place = Choice {
+            dirs: &dirs,
+            folder: project.as_ref().map_or(&cwd, |root| &root.path),
+            flags: &flags,
+            options: &options,
+            granted: &[&granted[..], &written].concat(),
+            may_be_new: !command.is_empty() && self.project.is_none(),
+        }
+        .make(ask.filter(|_| !self.audit))?;
+        if let Some(folders) = place.writable() {
+            let was_set = options.workspace;
+            (options, note) = options_in(folders, &granted)?;
+            if was_set && !options.workspace {
+                place = Place { hidden: place.workspace().cloned(), ..Place::default() };
+            }
+        }
+        granted.extend(place.writable().unwrap_or_else(given));
+        granted.extend(options.write.iter().filter_map(|path| path.canonicalize().ok()));
         Ok(Invocation {
             flags: self,
             command,
@@ -100,6 +134,8 @@ impl PolicyFlags {
             cwd,
             options,
             notes: Vec::from_iter(note),
+            writable: granted,
+            place,
             permissions,
             policy_file: policy_path.zip(file),
             project,
@@ -118,6 +154,28 @@ impl PolicyFlags {
 }
 
 impl Invocation<'_> {
+    /// A warning for each `--read` of what is writable, which was likely meant to protect it.
+    pub(super) fn idle_reads(&self) -> Vec<String> {
+        let RunOptions { read, deny, deny_write, .. } = &self.options;
+        let real = |paths: &[PathBuf]| {
+            Vec::from_iter(paths.iter().filter_map(|it| it.canonicalize().ok()))
+        };
+        let (denied, is_in) =
+            ([real(deny), real(deny_write)].concat(), |path: &Path, roots: &[PathBuf]| {
+                roots.iter().any(|root| path.starts_with(root) && path != root)
+            });
+        let is_idle = |path: &PathBuf| {
+            is_in(path, &self.writable) && !denied.iter().any(|it| path.starts_with(it))
+        };
+        let warning = |path: PathBuf| {
+            let path = self.dirs.argument(&path);
+            format!(
+                "--read {path} changes nothing, as that is writable; make it read-only with --deny-write {path}"
+            )
+        };
+        real(read).into_iter().filter(is_idle).map(warning).collect()
+    }
+
     pub fn terms(&self) -> Result<Terms> {
         let Self { flags, command, dirs, options, permissions, .. } = self;
         let (cwd, project) = (self.cwd.clone(), self.project.clone());
@@ -151,19 +209,26 @@ impl Invocation<'_> {
         setup.session.grants.extend(roots(&options.read, Access::Read)?);
         setup.session.grants.extend(roots(&options.write, Access::Write)?);
         setup.session.denies.extend(roots(&options.deny, Access::Read)?);
+        setup.session.denies.extend(roots(&options.deny_write, Access::Write)?);
         setup.unprotected =
             roots(&flags.unprotect, Access::Read)?.into_iter().map(|r| r.path).collect();
         setup.own.extend(policy_path);
         setup.own.extend(crate::launch::sandbox::places());
+        setup.project = project;
+        self.place.apply(&mut setup);
         // Nothing in this folder is trusted to lead to a toolchain or to settings.
-        let untrusted = project.as_ref().map_or(dirs.state(), |project| &project.path);
-        setup.toolchains =
-            toolchain::discover(command, package_dir.as_deref(), &cwd, untrusted, dirs);
+        let untrusted = &setup.project.as_ref().map_or(dirs.state(), |it| &it.path).to_owned();
+        let found = toolchain::discover(command, package_dir.as_deref(), &cwd, untrusted, dirs);
+        (setup.toolchains, setup.checkouts) = (found.roots, found.checkouts);
         setup.settings = profiles::discover(untrusted, dirs);
+        setup.package_trees = profiles::package_caches(untrusted, dirs);
+        if options.read_caches {
+            setup.caches = caches::discover(untrusted, dirs);
+        }
         setup.private = Some(profiles::private_folders(dirs));
         setup.passages.push(cwd.clone());
-        setup.project = project;
-        (setup.system, setup.audit_only, setup.secrets) = (true, flags.audit, options.secrets);
+        (setup.system, setup.audit_only) = (true, flags.audit);
+        options.apply_to_secrets(&mut setup);
         Ok(Terms { setup, cwd, package, package_dir, suspects, policy_file: file, lapsed })
     }
 }

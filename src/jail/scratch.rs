@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use fusejail_policy::dirs::{Dirs, create_private};
@@ -11,6 +12,8 @@ use fusejail_policy::disk::Tree;
 /// Locked while the run lives, so that a later run can tell what a killed one left.
 pub struct Scratch {
     folder: PathBuf,
+    /// By the clock that stamps files.
+    pub created: SystemTime,
     _lock: File,
 }
 
@@ -30,7 +33,7 @@ impl Scratch {
             let cannot = || format!("cannot lock {}", dirs.show(&folder));
             let locked = fusejail_policy::disk::found(locked).with_context(cannot)?;
             if let Some(lock) = locked.filter(|lock| lock.metadata().is_ok_and(|m| m.nlink() > 0)) {
-                return Ok(Self { folder, _lock: lock });
+                return Ok(Self { folder, created: lock.metadata()?.modified()?, _lock: lock });
             }
         }
     }

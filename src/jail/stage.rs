@@ -7,9 +7,11 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use fusejail_policy::audit;
 use fusejail_policy::options::RunOptions;
+use fusejail_policy::repository::{FileTree, Host, Staged};
+use fusejail_policy::session::Ending;
 use fusejail_store::stage::kept::{self, Outcome, UndoableStore};
 use fusejail_store::stage::{RunRules, Stage, StagedStore};
-use fusejail_store::{HostStore, Quota, Store};
+use fusejail_store::{AsOverlay, HostStore, Quota, Store};
 
 use super::Jail;
 
@@ -17,13 +19,15 @@ pub struct Stores {
     pub quota: Arc<Quota>,
     /// Once the filesystem has started, unless it is staged or was told to keep nothing.
     undoable: OnceLock<io::Result<Arc<UndoableStore>>>,
+    /// Once the filesystem has started, if it is staged.
+    staged: OnceLock<Arc<dyn Store>>,
     outcome: OnceLock<Outcome>,
 }
 
 impl Stores {
     pub fn new(options: &RunOptions) -> Self {
         let quota = Quota::new(options.max_disk.map(|size| size.0));
-        Self { quota, undoable: OnceLock::new(), outcome: OnceLock::new() }
+        Self { quota, undoable: OnceLock::new(), staged: OnceLock::new(), outcome: OnceLock::new() }
     }
 }
 
@@ -37,7 +41,8 @@ impl Jail {
             let failed = || format!("cannot make a stage in {}", self.dirs.show(&folder));
             let store = StagedStore::create(&folder).with_context(failed)?;
             self.keep_rules(folder.clone()).with_context(failed)?;
-            return Ok(Arc::new(store.within(Arc::clone(&self.stores.quota))));
+            let store = Arc::new(store.within(Arc::clone(&self.stores.quota)));
+            return Ok(Arc::clone(self.stores.staged.get_or_init(|| store)));
         }
         let start = || {
             let store = UndoableStore::create(run)?;
@@ -62,16 +67,35 @@ impl Jail {
         Ok(())
     }
 
+    /// The host as the run leaves it, or would once it is applied.
+    pub fn files(&self) -> Box<dyn FileTree + '_> {
+        let mountpoint = self.session.policy().setup().mountpoint.clone();
+        match self.stores.staged.get() {
+            Some(stage) => Box::new(Staged { overlay: AsOverlay(&**stage), mountpoint }),
+            None => Box::new(Host::new(mountpoint.as_deref())),
+        }
+    }
+
+    /// What the run leaves for tools to execute. The first call is for when the command is gone.
+    pub fn ending(&self) -> &Ending {
+        self.session.end(&*self.files())
+    }
+
     /// What the run did to the host. The first call, for when the command is gone, notes its end.
     pub fn outcome(&self) -> &Outcome {
         self.stores.outcome.get_or_init(|| {
             let run = self.session.log().dir();
+            let executed = &self.ending().executed;
             let outcome = match self.stores.undoable.get() {
                 Some(Ok(store)) => store.finish(),
                 Some(Err(cause)) => Outcome::failed(io::Error::other(cause.to_string())),
                 None => Outcome::default(),
             };
             if self.is_staged {
+                let rules = RunRules::of(self.session.policy().setup(), self.package.as_ref());
+                if let Err(cause) = rules.executing(executed).save(&run.join("stage")) {
+                    tracing::warn!(%cause, "cannot save the rules of the run");
+                }
                 let sealed = Stage::open(run)
                     .and_then(|stage| stage.map(|it| it.seal(&mut |_| {})).transpose());
                 sealed

@@ -56,7 +56,8 @@ impl Starting<'_> {
             let lack = match namespace::opened(&init) {
                 Ok(mount) => {
                     let (view, confinement) = serve(mount)?;
-                    init.link.send(&(confinement, self.surroundings.terminal_name()))?;
+                    let message = (&confinement, self.surroundings.terminal_name());
+                    init.link.send_with(&message, confinement.passed().as_slice())?;
                     let control = init.link.await_step_unless(|| has_ended(&view))?;
                     return Ok((init, view, control.map(Into::into)));
                 }

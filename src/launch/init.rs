@@ -4,9 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use fusejail_policy::text::printable;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
@@ -41,19 +41,27 @@ fn run(link: &Arc<Link>, inside: &Inside) -> Result<u8> {
     let mut child = Command::new(program);
     child.args(args).envs(inside.variables.iter().cloned()).process_group(0);
     sys::prepare_command(&mut child, has_terminal);
-    let pid = match child.spawn() {
-        Ok(child) => Pid::from_child(&child),
-        Err(error) => return Ok(explain(program, &error)),
-    };
 
+    // This thread comes first, so that a command is never started only to be killed for lack of it.
     let (orders, end_all) = (Arc::clone(link), inside.end_all);
-    std::thread::Builder::new().spawn(move || {
+    let (tell, told) = mpsc::channel();
+    let obey = move || {
+        let Ok(pid) = told.recv() else { return };
         while let Ok(Order::Signal(number)) = orders.expect() {
             Signal::from_named_raw(number).map(|signal| process::kill_process_group(pid, signal));
         }
         end_all();
         std::process::exit(OWN_FAILURE.into());
-    })?;
+    };
+    std::thread::Builder::new().spawn(obey).context("cannot start a thread")?;
+    let pid = match child.spawn() {
+        Ok(child) => Pid::from_child(&child),
+        Err(error) if error.kind() == ErrorKind::WouldBlock => {
+            return Err(error).context("cannot start the command");
+        }
+        Err(error) => return Ok(explain(program, &error)),
+    };
+    tell.send(pid)?;
 
     let status = wait_for(pid, link)?;
     loop {

@@ -14,6 +14,8 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::TOO_FEW_PROCESSES;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Order {
     Start {
@@ -44,6 +46,12 @@ impl From<OwnedFd> for Link {
     }
 }
 
+impl From<Link> for OwnedFd {
+    fn from(link: Link) -> Self {
+        link.0.into()
+    }
+}
+
 impl AsFd for Link {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
@@ -51,20 +59,21 @@ impl AsFd for Link {
 }
 
 impl Link {
-    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
-        self.send_with(message, None)
+    pub fn pair() -> io::Result<[Self; 2]> {
+        Ok(<[_; 2]>::from(UnixStream::pair()?).map(Self))
     }
 
-    pub fn send_with(
-        &self,
-        message: &impl Serialize,
-        passed: Option<BorrowedFd>,
-    ) -> io::Result<()> {
+    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        self.send_with(message, &[])
+    }
+
+    /// Passes up to two descriptors too.
+    pub fn send_with(&self, message: &impl Serialize, passed: &[BorrowedFd]) -> io::Result<()> {
         let body = serde_json::to_vec(message)?;
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut extra = SendAncillaryBuffer::new(&mut space);
-        if passed.is_some() {
-            extra.push(SendAncillaryMessage::ScmRights(passed.as_slice()));
+        if !passed.is_empty() {
+            extra.push(SendAncillaryMessage::ScmRights(passed));
         }
         let length = (body.len() as u32).to_ne_bytes();
         let parts = [IoSlice::new(&length), IoSlice::new(&body)];
@@ -75,8 +84,8 @@ impl Link {
     }
 
     /// The next message, or `None` once the other end is gone.
-    pub fn receive<T: DeserializeOwned>(&self) -> io::Result<Option<(T, Option<OwnedFd>)>> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    pub fn receive<T: DeserializeOwned>(&self) -> io::Result<Option<(T, Vec<OwnedFd>)>> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut extra = RecvAncillaryBuffer::new(&mut space);
         let mut length = [0; 4];
         let mut into = [IoSliceMut::new(&mut length)];
@@ -86,10 +95,11 @@ impl Link {
         if !got.is_ok_and(|got| got.bytes == 4) {
             return Ok(None);
         }
-        let passed = extra.drain().find_map(|message| match message {
-            RecvAncillaryMessage::ScmRights(mut passed) => passed.next(),
+        let passed = extra.drain().filter_map(|message| match message {
+            RecvAncillaryMessage::ScmRights(passed) => Some(passed),
             _ => None,
         });
+        let passed: Vec<_> = passed.flatten().collect();
         passed
             .iter()
             .try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
@@ -100,7 +110,13 @@ impl Link {
 
     /// In the init: the next thing that the supervisor has to say.
     pub fn expect<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(self.receive()?.context("the supervisor is gone")?.0)
+        Ok(self.expect_with()?.0)
+    }
+
+    /// The same, with the descriptor that may come with it.
+    pub fn expect_with<T: DeserializeOwned>(&self) -> Result<(T, Option<OwnedFd>)> {
+        let (message, mut passed) = self.receive()?.context("the supervisor is gone")?;
+        Ok((message, passed.pop()))
     }
 
     /// In the supervisor: waits until the init has done its next step.
@@ -115,11 +131,11 @@ impl Link {
             while poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&pause)) != Ok(1) {
                 ensure!(
                     !view_has_ended(),
-                    "the filesystem could not start its threads; raise the limit on processes (ulimit -u)"
+                    "the filesystem could not start its threads; {TOO_FEW_PROCESSES}"
                 );
             }
             match self.receive()?.context("the launcher ended without a word")? {
-                (Report::Done, passed) => return Ok(passed),
+                (Report::Done, mut passed) => return Ok(passed.pop()),
                 (Report::Notice(notice), _) => crate::say(format_args!("fusejail: {notice}")),
                 (Report::Failed(why), _) => bail!(why),
                 (other, _) => bail!("the launcher said {other:?} out of turn"),

@@ -11,13 +11,18 @@ mod link;
 pub mod linux;
 #[cfg(target_os = "linux")]
 pub mod namespace;
+#[cfg(target_os = "linux")]
+mod notify;
 pub mod sandbox;
 #[cfg(target_os = "linux")]
 pub mod seccomp;
+#[cfg(target_os = "linux")]
+pub mod sockets;
 mod sys;
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::process::{Child, ExitCode};
 
@@ -28,11 +33,23 @@ pub use environment::Surroundings;
 pub use link::{Link, Order, Report};
 pub use sys::{inherit_only, stop_catching};
 
+const TOO_FEW_PROCESSES: &str = "raise the limit on processes (ulimit -u), or end some";
+
+/// Adds the fix to a failure that comes of a thread or a process not starting.
+pub fn explain(error: anyhow::Error) -> anyhow::Error {
+    // It may have come from the init, as text.
+    let cause = std::io::Error::from_raw_os_error(libc::EAGAIN).to_string();
+    match format!("{error:#}") {
+        text if text.contains(&cause) => anyhow::anyhow!("{text}; {TOO_FEW_PROCESSES}"),
+        _ => error,
+    }
+}
+
 /// Where a launcher needs the view.
 pub enum Mount {
     /// It is mounted already, as the command's root folder, and is to be served from `device`.
     #[cfg(target_os = "linux")]
-    Root { device: std::os::fd::OwnedFd, binds_toolchains: bool },
+    Root { device: OwnedFd, binds_toolchains: bool },
     /// It is to be mounted on this folder.
     Folder(PathBuf),
 }
@@ -46,8 +63,34 @@ pub struct Confinement {
     pub cwd: OsString,
     /// Variables that replace, or add to, those of the surroundings.
     pub variables: Vec<(OsString, OsString)>,
+    /// Folders whose real paths are to lead into the view, where that is mounted in a folder.
+    pub real_paths: Vec<OsString>,
     /// Whether the run protects the host, as all but an audit do.
     pub is_enforced: bool,
+    /// Whether connections and lookups go to the supervisor.
+    pub is_guarded: bool,
+    /// The ports on which a guarded command may listen to the local network.
+    pub published: Vec<u16>,
+    /// The Unix sockets of the host that the command may reach: a name, and the real path.
+    pub sockets: Vec<(OsString, OsString)>,
+    /// The link on which the supervisor takes the broker's requests about those three.
+    #[serde(skip)]
+    pub supervisor: Option<OwnedFd>,
+    /// Set if the system's own files lack the user's account, or one of its groups.
+    pub accounts: Option<Accounts>,
+}
+
+impl Confinement {
+    fn passed(&self) -> Option<BorrowedFd<'_>> {
+        self.supervisor.as_ref().map(AsFd::as_fd)
+    }
+}
+
+/// What `/etc/passwd` and `/etc/group` should hold.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Accounts {
+    pub passwd: String,
+    pub group: String,
 }
 
 /// The init's process. Dropping this ends it, and with it all that it started.
@@ -60,6 +103,18 @@ pub struct Init {
 impl Init {
     pub fn pid(&self) -> u32 {
         self.process.id()
+    }
+
+    /// Once a sandboxed command has ended, has the mount point cut from each path in these text
+    /// files. That goes through the view, as any change does. Gives those in which it worked.
+    pub fn cut_mount_point(&self, files: Vec<PathBuf>) -> Vec<PathBuf> {
+        let ask = || {
+            self.link.await_step().ok()?;
+            self.link.send(&files.iter().map(|file| file.as_os_str()).collect::<Vec<_>>()).ok()?;
+            self.link.expect::<Vec<OsString>>().ok()
+        };
+        let mended = if files.is_empty() { None } else { ask() };
+        mended.into_iter().flatten().map(Into::into).collect()
     }
 
     /// Keeps `lock` until the process has ended.

@@ -12,11 +12,16 @@ use seccompiler::{
 /// `setxattrat`, so they seem to be missing. The x32 numbers of all calls lie above it too.
 const FIRST_UNKNOWN: u32 = 463;
 
+/// The bits of the second argument of `socket` that are no flags.
+pub const SOCKET_TYPE: u64 = 0xf;
+
 /// A test of the low 32 bits of the argument with this index.
 #[derive(Clone, Copy)]
 pub enum Argument {
     Is(u8, u64),
     IsNot(u8, u64),
+    /// It is a pointer, and not null. This tests all of its bits.
+    IsSet(u8),
     /// Under a mask, it has a value.
     Masked(u8, u64, u64),
 }
@@ -30,6 +35,10 @@ impl Calls {
         self.0.extend(calls.into_iter().map(|call| (call, Vec::new())));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Picks `call` when all of `tests` hold.
     pub fn add_if(&mut self, call: i64, tests: &[Argument]) {
         self.0.entry(call).or_default().push(tests.to_vec());
@@ -41,6 +50,14 @@ impl Calls {
             let (index, comparison, value) = match test {
                 Argument::Is(index, value) => (index, SeccompCmpOp::Eq, value),
                 Argument::IsNot(index, value) => (index, SeccompCmpOp::Ne, value),
+                Argument::IsSet(index) => {
+                    return SeccompCondition::new(
+                        index,
+                        SeccompCmpArgLen::Qword,
+                        SeccompCmpOp::Ne,
+                        0,
+                    );
+                }
                 Argument::Masked(index, mask, value) => {
                     (index, SeccompCmpOp::MaskedEq(mask), value)
                 }
@@ -77,29 +94,48 @@ impl Calls {
     }
 }
 
-/// Typing into a terminal, the kernel's keyrings, and Unix sockets unless `sockets`.
-pub fn ways_out(sockets: bool) -> Calls {
+/// Which Unix sockets a command can have without reaching those of the host.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UnixSockets {
+    /// Pairs that can be given no address.
+    Pairs,
+    /// Those that reach an address only by `connect`, which the broker makes.
+    Streams,
+    /// Any, as the broker makes them.
+    Separated,
+    /// Any, as the kernel tells them from the host's.
+    All,
+}
+
+/// Typing into a terminal, the kernel's keyrings, and all Unix sockets but `kept`.
+pub fn ways_out(kept: UnixSockets) -> Calls {
     let mut calls = Calls::default();
     for request in [libc::TIOCSTI, libc::TIOCLINUX] {
         calls.add_if(libc::SYS_ioctl, &[Argument::Is(1, request as _)]);
     }
     calls.add([libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key]);
-    if !sockets {
-        let unix = Argument::Is(0, libc::AF_UNIX as u64);
+    let unix = Argument::Is(0, libc::AF_UNIX as u64);
+    if kept == UnixSockets::Pairs {
         calls.add_if(libc::SYS_socket, &[unix]);
-        // A datagram pair can still send to any address, and io_uring opens sockets unfiltered.
+    }
+    if kept <= UnixSockets::Streams {
+        // A datagram socket, even of a pair, can send to any address.
         for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
-            calls.add_if(libc::SYS_socketpair, &[unix, Argument::Masked(1, 0xf, kind as u64)]);
+            let tests = [unix, Argument::Masked(1, SOCKET_TYPE, kind as u64)];
+            calls.add_if(libc::SYS_socket, &tests);
+            calls.add_if(libc::SYS_socketpair, &tests);
         }
+    }
+    if kept < UnixSockets::All {
+        // It opens sockets unfiltered.
         calls.add([libc::SYS_io_uring_setup]);
     }
     calls
 }
 
-/// What the user is told when [`ways_out`] takes in sockets. Linux `since` would do without.
-pub fn no_sockets_notice(since: &str) -> String {
+/// What the user is told when only [`UnixSockets::Pairs`] are left.
+pub fn no_sockets_notice(cause: impl std::fmt::Display) -> String {
     format!(
-        "this kernel's Landlock cannot fence off the host's sockets (Linux {since} can), \
-         so the command gets no Unix sockets but pairs"
+        "the command gets no Unix sockets but pairs, as this kernel's Landlock cannot fence off the host's, and {cause:#}"
     )
 }

@@ -68,6 +68,16 @@ pub fn prepare_command(command: &mut Command, has_terminal: bool) {
     unsafe { command.pre_exec(prepare) };
 }
 
+/// Kills every other process that may be signalled, which in a sandbox is those in it.
+///
+/// The C library's `kill` asks for the POSIX meaning of process -1, which takes in the caller.
+#[cfg(target_os = "macos")]
+pub fn end_all() {
+    let (sys_kill, is_posix) = (37, 0);
+    // SAFETY: the call takes only numbers.
+    unsafe { libc::syscall(sys_kill, -1, libc::SIGKILL, is_posix) };
+}
+
 #[cfg(target_os = "linux")]
 pub use linux::*;
 
@@ -122,18 +132,5 @@ mod linux {
         // SAFETY: asked for its version, the call reads nothing and opens nothing.
         unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, no_rules, 0usize, ask_version) }
             .max(0)
-    }
-
-    /// Brings up the loopback interface of a new network namespace.
-    pub fn raise_loopback() -> io::Result<()> {
-        use rustix::net::{AddressFamily, SocketType};
-        let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
-        let mut ifr_name = [0; libc::IFNAMSIZ];
-        (ifr_name[0], ifr_name[1]) = (b'l' as _, b'o' as _);
-        let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as _ };
-        let request = libc::ifreq { ifr_name, ifr_ifru };
-        // SAFETY: this request reads an ifreq, which outlives the call.
-        checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) })
-            .map(drop)
     }
 }

@@ -98,7 +98,7 @@ fn mount(
     how: MountOptions,
 ) -> Result<(Jail, Served)> {
     check_mountpoint(dirs, mountpoint)?;
-    let jail = Jail::open(&flags.resolve(&[])?, RunKind::Mount, |setup| {
+    let jail = Jail::open(&flags.resolve(&[], None)?, RunKind::Mount, |setup| {
         (setup.mountpoint, setup.roots_only) = (Some(mountpoint.to_owned()), true);
         setup.settings.clear();
         setup.passages.clear();

@@ -1,6 +1,7 @@
 //! Applying, undoing and discarding, and telling the user how it went.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -14,7 +15,7 @@ use fusejail_store::stage::{
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Review, failure};
-use crate::say;
+use crate::{homes, say};
 
 /// Quicker work shows no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -54,11 +55,25 @@ impl Review {
         let policy = rules.policy(&self.dirs, saved);
         let acted = self.act("apply", |stage, progress| stage.apply(&policy, chosen, progress))?;
         let Some(part) = acted else { return Ok(false) };
+        if part.is_empty() {
+            self.keep_home();
+        }
         let project = self.dirs.show(&self.names.project);
         say(format_args!(
             "fusejail: applied {part}run {id} to {project}; to take it back: fusejail undo {id}"
         ));
         Ok(true)
+    }
+
+    /// Has what the run changed in its kept home take effect.
+    pub(super) fn keep_home(&self) {
+        if let Err(error) = homes::apply_draft(&self.dirs, &self.folder()) {
+            say(format_args!("fusejail: the run's changes to its kept home are lost: {error:#}"));
+        }
+    }
+
+    fn folder(&self) -> PathBuf {
+        audit::runs_folder(&self.dirs).join(&self.id)
     }
 
     /// Says whether anything was undone.
@@ -131,6 +146,7 @@ impl Review {
     pub fn discard(self) -> Result<()> {
         let (id, project) = (&self.id, self.dirs.show(&self.names.project));
         let is_staged = self.stage.is_staged();
+        homes::drop_draft(&self.folder())?;
         match self.stage.discard().map_err(|error| failure(id, "discard", error))? {
             true if is_staged => say(format_args!(
                 "fusejail: discarded the staged changes of run {id} for {project}"

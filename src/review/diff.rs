@@ -43,7 +43,7 @@ impl Review {
             names: self.names.clone(),
             form,
             open: chosen.only.clone(),
-            overview: overview.map(|entries| tree::Tree::of(&entries, &self.names)),
+            overview: overview.map(|entries| tree::Tree::of(&entries, &self.names, &self.executed)),
             masking: rules.map(|rules| Masking::new(&rules.policy(&self.dirs, Rules::default()))),
             ids: BlobIds::for_folder(&self.names.project),
         };

@@ -38,6 +38,8 @@ pub struct Review {
     id: String,
     stage: Stage,
     names: Names,
+    /// What tools will execute, as the end of a staged run found.
+    executed: Vec<PathBuf>,
 }
 
 /// Writes paths for the user: from the project, where they are in it.
@@ -85,10 +87,12 @@ impl Review {
             return Ok(None);
         };
         // Without its rules it can still be discarded, and `apply` will say what is wrong.
-        let project = stage.rules().ok().and_then(|rules| rules.project().map(Path::to_owned));
+        let rules = stage.rules().ok();
+        let executed = rules.iter().flat_map(|it| it.executed()).map(Path::to_owned).collect();
+        let project = rules.and_then(|rules| rules.project().map(Path::to_owned));
         let project = project.or_else(|| fusejail_policy::audit::named(&dirs, id)?.start?.project);
         let names = Names { dirs: dirs.clone(), project: project.unwrap_or_else(|| "/".into()) };
-        Ok(Some(Self { dirs, id: id.into(), stage, names }))
+        Ok(Some(Self { dirs, id: id.into(), stage, names, executed }))
     }
 }
 

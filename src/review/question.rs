@@ -30,6 +30,8 @@ pub fn at_end_of_run(
     let entries = changes.and_then(|changes| review.stage.list(&changes, Direction::Apply, false));
     let entries = entries.map_err(|error| failure(id, "read", error))?;
     if entries.is_empty() {
+        // Its changes to a kept home go too, as no apply will come for them.
+        crate::homes::drop_draft(folder)?;
         review.stage.discard().map_err(|error| failure(id, "discard", error))?;
         if !quiet {
             say("fusejail: no changes were staged");
@@ -37,7 +39,7 @@ pub fn at_end_of_run(
         return Ok(true);
     }
     let asks = may_ask && can_ask();
-    let tree = tree::Tree::of(&entries, &review.names);
+    let tree = tree::Tree::of(&entries, &review.names, &review.executed);
     drop(entries);
     let project = dirs.show(&review.names.project);
     if quiet && !asks {

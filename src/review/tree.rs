@@ -1,6 +1,6 @@
 //! A run's changes as a short tree, in which large folders are folded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Write};
@@ -46,12 +46,14 @@ struct Branch {
 
 pub struct Tree {
     top: Branch,
-    executed: Vec<String>,
+    executed: BTreeSet<String>,
 }
 
 impl Tree {
-    pub fn of(entries: &BTreeMap<PathBuf, Entry>, names: &Names) -> Self {
-        let (mut top, mut executed) = (Branch::default(), Vec::new());
+    /// `found` is what the end of the run found to be executed. A killed run has only the names.
+    pub fn of(entries: &BTreeMap<PathBuf, Entry>, names: &Names, found: &[PathBuf]) -> Self {
+        let mut top = Branch::default();
+        let mut executed: BTreeSet<_> = found.iter().map(|path| names.show(path)).collect();
         for (path, entry) in entries {
             // What is outside the project is listed under the whole path of its folder.
             let outside = path.parent().map(|folder| OsString::from(names.dirs.show(folder)));

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use fusejail_policy::Access;
 use fusejail_policy::engine::Remedy;
-use fusejail_policy::session::Tally;
 
 use super::{Row, Summary};
 
@@ -36,21 +35,6 @@ fn routine(path: &Path) -> Routine {
 }
 
 impl Summary<'_> {
-    /// Says so if the project was left with a link into private space.
-    pub(super) fn dangling_link(&self, tally: &Tally) -> Option<String> {
-        let is_discarded = |target: &Path| {
-            self.jail.scratch.real(target).symlink_metadata().is_ok() && !target.exists()
-        };
-        let (target, link) = tally.link_targets.iter().find(|(target, _)| is_discarded(target))?;
-        let missing = target.ancestors().take_while(|path| !path.exists()).last()?;
-        Some(format!(
-            "{} points into {}, which was discarded; {}",
-            self.show(link),
-            self.show(missing),
-            self.keep(missing)
-        ))
-    }
-
     pub(super) fn discarded(&self) -> Option<Row> {
         let places = self.missed_places();
         let advice = format!("private to the run; {}", self.keep(places.first()?));
@@ -58,7 +42,7 @@ impl Summary<'_> {
         Some(Row { label: "discarded", op: "write".into(), path, advice })
     }
 
-    fn keep(&self, place: &Path) -> String {
+    pub(super) fn keep(&self, place: &Path) -> String {
         let create_first = place.symlink_metadata().is_err();
         let remedy = Remedy {
             grant: Some((place.to_owned(), Access::Write)),

@@ -5,7 +5,12 @@
 
 mod changes;
 mod discarded;
+mod git;
 mod global_install;
+mod hosts;
+mod installs;
+mod masks;
+mod place;
 mod refusals;
 
 use std::ffi::OsString;
@@ -13,9 +18,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use console::{measure_text_width, pad_str, style};
-use fusejail_policy::disk::Tree;
-use fusejail_policy::engine::{HostFacts, Intent, Remedy};
-use fusejail_policy::repository;
+use fusejail_policy::engine::Remedy;
 use fusejail_policy::session::Tally;
 use fusejail_policy::text::{counted, printable, shell_word};
 
@@ -46,20 +49,34 @@ pub struct Summary<'a> {
 impl Summary<'_> {
     /// It looks at private space, so it must come before the jail is closed.
     pub fn text(&self) -> String {
+        // These take the tally themselves.
+        let ending = self.jail.ending();
+        let left_undone = self.left_undone(ending);
         let tally = self.jail.session.tally();
-        let mut warnings = self.jail.warnings.lock().clone();
+        let mut warnings = Vec::from_iter(self.missed_workspace(&tally));
+        warnings.extend(self.jail.warnings.lock().iter().cloned());
         warnings.extend(self.global_install(tally.wrote_outside_project));
-        warnings.extend(self.dangling_link(&tally));
+        warnings.extend(left_undone);
+        warnings.extend(self.install_in_home(&tally));
+        warnings.extend(self.stray_masks(&tally));
         warnings.extend(self.limits());
 
         let mut rows = self.refusals(&tally);
+        rows.extend(self.hosts());
         let has_details = !rows.is_empty();
         rows.extend(self.discarded());
+        rows.extend(self.masked(&tally));
         // The review of a stage names these itself.
-        rows.extend(self.executed(&tally).filter(|_| !self.jail.is_staged));
+        if !self.jail.is_staged {
+            rows.extend(self.executed(ending));
+        }
 
         let mut notes = self.notes();
+        notes.extend(self.refused_beside_new(&tally));
+        notes.extend(self.unkept_home());
+        notes.extend(self.unsurveyed());
         notes.extend(self.losses());
+        notes.extend(self.withheld_login());
         notes.extend(has_details.then(|| "details: fusejail log".into()));
 
         let mut text = String::new();
@@ -94,38 +111,13 @@ impl Summary<'_> {
         let done: Vec<_> =
             done.map(|(verb, count)| format!("{verb} {}", counted(*count, "file"))).collect();
         let done = if done.is_empty() { "wrote no files".into() } else { done.join(", ") };
-        let project = self.jail.dirs.show(&self.jail.project);
+        let project = self.jail.new_project().unwrap_or_else(|| self.jail.project.clone());
+        let project = self.jail.dirs.show(&project);
         match (tally.wrote_in_project, tally.wrote_outside_project) {
             (_, false) => format!("{who} {done} in {project}"),
             (true, true) => format!("{who} {done} in {project} and elsewhere"),
             (false, true) => format!("{who} {done} outside {project}"),
         }
-    }
-
-    fn executed(&self, tally: &Tally) -> Option<Row> {
-        let is_new = |folder: &Path| {
-            Tree::host()
-                .and_then(|host| host.stat(folder))
-                .is_ok_and(|it| self.jail.session.is_created(it.id))
-        };
-        // In a repository that was there before, only harmless changes of the config are let through.
-        let policy = self.jail.session.policy();
-        let was_checked = |path: &Path| {
-            let is_lifted = policy.setup().unprotected.iter().any(|file| file == path);
-            !is_lifted && !policy.setup().audit_only && !path.parent().is_some_and(is_new)
-        };
-        let is_harmless = |path: &Path| {
-            repository::is_config(path)
-                && (was_checked(path) || repository::stays_inert(None, path))
-        };
-        let executed = tally.executed.iter().filter(|path| !is_harmless(path));
-        let path = self.list(executed.map(|path| self.show(path)).collect())?;
-        Some(Row {
-            label: "review",
-            op: "write".into(),
-            path,
-            advice: "tools will execute this outside the jail".into(),
-        })
     }
 
     fn notes(&self) -> Vec<String> {
@@ -145,25 +137,17 @@ impl Summary<'_> {
                 old.unwrap_or_default()
             ));
         }
-        let policy = jail.session.policy();
-        let is_closed = |path: &Path| {
-            policy
-                .decide(path, Intent::Write, &HostFacts)
-                .permit()
-                .is_none_or(|permit| permit.is_private())
-        };
-        if let Some(common) = repository::common_dir(&jail.project)
-            .filter(|dir| dir.join("HEAD").is_file() && is_closed(dir))
-        {
-            notes.push(format!(
-                "the project's repository is kept elsewhere; git needs --write {}",
-                self.argument(&common)
-            ));
-        }
         if let (true, Some(names)) =
             (self.failed, self.list(self.dropped.iter().map(printable).collect()))
         {
-            notes.push(format!("not passed to the command: {names}; pass one with --env NAME"));
+            let lend = if cfg!(target_os = "linux") {
+                "lend a token unseen with --token NAME=HOST, or "
+            } else {
+                ""
+            };
+            notes.push(format!(
+                "not passed to the command: {names}; {lend}pass one with --env NAME"
+            ));
         }
         if notes.len() > NOTES + 1 {
             let more = notes.split_off(NOTES).len();

@@ -1,6 +1,6 @@
 //! The summary's lines about what was denied or hidden.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fusejail_policy::engine::{Intent, Reason};
 use fusejail_policy::session::{Denial, Tally, op_of};
@@ -16,7 +16,10 @@ impl Summary<'_> {
         let policy = self.jail.session.policy();
         let is_audit = policy.setup().audit_only;
         let label = if is_audit { "would deny" } else { "denied" };
-        let real: Vec<_> = tally.denials.iter().filter(|(_, denial)| !denial.probe).collect();
+        let is_real = |(path, denial): &(&PathBuf, &Denial)| {
+            !denial.probe && !self.is_in_hidden_workspace(path, denial.rule.reason)
+        };
+        let real: Vec<_> = tally.denials.iter().filter(is_real).collect();
         // A folder that was only passed through says less than what was wanted inside it.
         let is_passed = |at: usize| {
             let (path, denial) = real[at];
@@ -69,6 +72,10 @@ impl Summary<'_> {
         if denial.intent == Intent::Delete && remedy.unprotect.is_some() {
             // The protection has just done its work; a flag would only finish the deletion.
             advice += "; if it should go, remove or move it yourself";
+        } else if let Some(narrower) = self.dotenv_advice(path, denial) {
+            advice = narrower;
+        } else if self.is_beside_new(path) {
+            // A grant of the whole folder would undo `--new`, which has a line of its own.
         } else if let Some(fix) = self.fix("allow", &remedy) {
             advice += &format!("; {fix}");
         }
@@ -90,11 +97,17 @@ impl Summary<'_> {
     fn hidden(&self, tally: &Tally, reason: Reason) -> Option<Row> {
         let jail = self.jail;
         let is_telling = |path: &Path| match reason {
+            // Git would take the rest of the repository for deleted.
+            Reason::Marker
+                if path.ends_with(".git") || self.is_in_hidden_workspace(path, reason) =>
+            {
+                false
+            }
             Reason::Marker => path.parent().is_some_and(|folder| jail.project.starts_with(folder)),
             // A tool that finds no settings goes on without them, and says nothing.
             _ if !self.failed && path.parent() != Some(jail.dirs.user_config()) => false,
             // The command made its own, so the user's was not what it lacked.
-            _ => jail.scratch.real(path).symlink_metadata().is_err(),
+            _ => jail.private_file(path).symlink_metadata().is_err(),
         };
         let hidden = tally.denials.iter().filter(|(path, denial)| {
             denial.probe && denial.rule.reason == reason && is_telling(path)

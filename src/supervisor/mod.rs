@@ -1,5 +1,6 @@
 //! The supervisor: all that happens outside the jail while the command runs.
 
+mod before;
 mod changes;
 mod control;
 mod keys;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result, bail};
 use fusejail_mount::Served;
 use parking_lot::Mutex;
 
+pub use self::before::ask_before_run;
 use self::questions::{Desk, Inbox, Questions};
 use self::ready::Watched;
 use self::signals::Signals;

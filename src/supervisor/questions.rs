@@ -13,7 +13,9 @@ use super::Supervisor;
 use super::prompt::{self, Reply};
 use super::terminal::{Relay, Terminal};
 
-const KEYS: &str = "  [y] this run  [a] always  [n] no  [d] never  [q] no to all the rest";
+pub(super) const KEYS: &str =
+    "  [y] this run  [a] always  [n] no  [d] never  [q] no to all the rest";
+const UNSAVED_KEYS: &str = "  [y] yes, just this  [n] no  [q] no to all the rest";
 
 /// A topic, and what to do once the answer, yes or no, is in the policy.
 type Pending = (Box<dyn Topic>, Box<dyn FnOnce(bool) + Send>);
@@ -129,7 +131,7 @@ impl<'a> Desk<'a> {
         let package = jail.package_now();
         let who = package.as_ref().map_or("the command".into(), |package| package.label());
         let mut lines = topic.words(&who, &jail.dirs);
-        lines.push(KEYS.into());
+        lines.push(if topic.can_be_saved() { KEYS } else { UNSAVED_KEYS }.into());
         let asks = jail.session.policy().setup().asks;
         let no = |cause| (Answer::No, Some(cause));
         let answer = match relay.filter(|relay| asks && relay.terminal.is_engaged()) {

@@ -30,7 +30,7 @@ const KINDS: &[ToolchainKind] = &[
     whole(&["conda-meta"], &[]),
     // pyenv, rbenv, nodenv and their kin; asdf and mise; rustup
     whole(&["shims", "versions"], &[]),
-    whole(&["shims", "installs"], &["~/.tool-versions", "~/.asdfrc", "~/.config/mise/config.toml"]),
+    whole(&["shims", "installs"], &["~/.tool-versions", "~/.asdfrc"]),
     whole(&["toolchains", "settings.toml"], &[]),
     // Volta, which writes beside these
     parts(&["tools/image"], &["tools", "layout.v3", "layout.v4"]),

@@ -9,6 +9,7 @@ mod kinds;
 mod package;
 #[cfg(test)]
 mod tests;
+mod xcode;
 
 use std::collections::HashSet;
 use std::env;
@@ -47,6 +48,12 @@ const LIBRARY_PATHS: &[&str] = &["NODE_PATH", "LD_LIBRARY_PATH"];
 /// The links that are followed in the system's own `bin` folders, which are too big to list.
 const OFTEN_STARTED: &[&str] = &["git", "java", "node", "npm", "python3"];
 
+pub struct Toolchains {
+    pub roots: Vec<Root>,
+    /// The folders among them that are somebody's sources, and so may hold secrets.
+    pub checkouts: Vec<PathBuf>,
+}
+
 /// The read-only roots that `command` needs in order to run, and to start other programs.
 ///
 /// `package_dir` is the generator's installed folder, if that is known. `project` is resolved.
@@ -56,7 +63,7 @@ pub fn discover(
     cwd: &Path,
     project: &Path,
     dirs: &Dirs,
-) -> Vec<Root> {
+) -> Toolchains {
     Search::new(Finder::new(project, dirs, &|name| env::var_os(name)), cwd)
         .run(command, package_dir)
 }
@@ -65,16 +72,17 @@ struct Search<'a> {
     finder: Finder<'a>,
     cwd: &'a Path,
     roots: Vec<Root>,
+    checkouts: Vec<PathBuf>,
     /// The folders already examined as a possible installation.
     examined: HashSet<PathBuf>,
 }
 
 impl<'a> Search<'a> {
     fn new(finder: Finder<'a>, cwd: &'a Path) -> Self {
-        Self { finder, cwd, roots: vec![], examined: HashSet::new() }
+        Self { finder, cwd, roots: vec![], checkouts: vec![], examined: HashSet::new() }
     }
 
-    fn run(mut self, command: &[OsString], package_dir: Option<&Path>) -> Vec<Root> {
+    fn run(mut self, command: &[OsString], package_dir: Option<&Path>) -> Toolchains {
         for folder in self.path_list("PATH") {
             self.folder_on_path(&folder);
         }
@@ -87,7 +95,10 @@ impl<'a> Search<'a> {
         if let Some(package) = package_dir {
             self.claimed_package(package, command);
         }
-        merged(self.roots)
+        if cfg!(target_os = "macos") {
+            self.selected_xcode();
+        }
+        Toolchains { roots: merged(self.roots), checkouts: self.checkouts }
     }
 
     fn path_list(&self, variable: &str) -> Vec<PathBuf> {
@@ -114,7 +125,14 @@ impl<'a> Search<'a> {
             return probed.for_each(|name| self.linked_program(&folder.join(name)));
         }
         // The links in an installation's own `bin` stay inside it, and there may be thousands.
-        if !self.installation_around(&folder) && folder.ends_with("bin") {
+        if self.installation_around(&folder) {
+            return;
+        }
+        let mut nearby = folder.ancestors().take(2).filter(|it| !self.finder.is_shared(it));
+        if nearby.any(|it| it.join(".git").exists()) && self.is_granted(&folder) {
+            self.checkouts.push(folder.clone());
+        }
+        if folder.ends_with("bin") {
             let links =
                 listing(&folder).filter(|it| it.file_type().is_ok_and(|it| it.is_symlink()));
             links.for_each(|link| self.linked_program(&link.path()));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use fusejail_policy::path::Resolved;
 
 use super::{Search, listing, name_of};
+use crate::defaults::finder::is_system;
 
 /// How far above a script its package's manifest may be, as in `dist/bin/cli.js`.
 const PACKAGE_DEPTH: usize = 3;
@@ -68,7 +69,12 @@ impl Search<'_> {
         if self.finder.in_project(&package.path) {
             return;
         }
-        self.installation_around(&package.path);
+        if !self.installation_around(&package.path)
+            && !is_system(&package.path)
+            && self.finder.is_narrow(&package.path)
+        {
+            self.checkouts.push(package.path.clone());
+        }
         for modules in package.path.ancestors().map(|folder| folder.join("node_modules")) {
             if modules.symlink_metadata().is_ok_and(|status| status.is_dir()) {
                 self.grant_exactly(&modules);

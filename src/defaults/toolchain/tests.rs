@@ -8,7 +8,7 @@ fn search(machine: &Machine, command: &str, package: Option<&str>) -> Vec<Root> 
     let package = package.map(|folder| PathBuf::from(machine.long(folder)));
     machine.with_finder(|finder| {
         let cwd = finder.project;
-        Search::new(finder, cwd).run(&command, package.as_deref())
+        Search::new(finder, cwd).run(&command, package.as_deref()).roots
     })
 }
 

@@ -1,7 +1,8 @@
 //! The real paths that stay readable: those for which the view would give the same answers.
 
-use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use fusejail_policy::engine::{Facts, Intent, Policy, Setup};
 
@@ -43,7 +44,12 @@ impl Reach {
             let is_vouched_for = root.links.first().is_some_and(|link| is_system(link))
                 && policy.mentioned_in(&root.path).is_empty();
             if (is_vouched_for || root.path.is_file()) && is_served_as_it_is() {
-                reach.besides.push(root.path.clone());
+                // A rule holds for a file and not for its name, and resolvers replace theirs.
+                let folder =
+                    root.path.parent().filter(|it| is_vouched_for && is_public(policy, it));
+                reach
+                    .besides
+                    .push(folder.filter(|_| root.path.is_file()).unwrap_or(&root.path).into());
             }
         }
         reach
@@ -57,6 +63,33 @@ impl Reach {
     pub fn covers(&self, path: &Path) -> bool {
         self.system.iter().chain(&self.toolchains).any(|folder| path.starts_with(folder))
     }
+}
+
+/// Whether `folder` is a service's, with nothing in it that is the user's own or kept from others.
+fn is_public(policy: &Policy, folder: &Path) -> bool {
+    let is_for_all = |entry: io::Result<fs::DirEntry>| {
+        let found = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)));
+        found.is_ok_and(|(path, it)| match it.is_dir() {
+            true => {
+                fs::read_dir(path).map_or(it.mode() & 0o001 == 0, |mut all| all.all(is_readable))
+            }
+            false => !it.is_file() || it.mode() & 0o004 != 0 || fs::File::open(path).is_err(),
+        })
+    };
+    fn is_readable(entry: io::Result<fs::DirEntry>) -> bool {
+        entry.and_then(|it| it.metadata()).is_ok_and(|it| !it.is_dir() && it.mode() & 0o004 != 0)
+    }
+    let is_a_service = folder.strip_prefix("/run").is_ok_and(|rest| {
+        rest.iter()
+            .next()
+            .is_some_and(|first| !["user", "media", "secrets"].iter().any(|it| first == *it))
+    });
+    let is_named = |path: &Path| path.starts_with(folder) || folder.starts_with(path);
+    let setup = policy.setup();
+    let denies = setup.session.denies.iter().chain(&setup.saved.denies);
+    is_a_service
+        && !denies.map(|deny| &deny.path).chain(&setup.own).any(|path| is_named(path))
+        && fs::read_dir(folder).is_ok_and(|mut entries| entries.all(is_for_all))
 }
 
 /// A rule on a folder holds for all below it, so one with an exception is allowed piece by piece.

@@ -13,7 +13,9 @@ use rustix::thread::UnshareFlags;
 
 use super::{Opening, mounts};
 use crate::launch::init::Inside;
-use crate::launch::{Confinement, Link, Report, linux, seccomp, sys};
+use crate::launch::seccomp::{Calls, UnixSockets};
+use crate::launch::sockets::{self, Duties, Sockets};
+use crate::launch::{Confinement, Link, Report, linux, notify, seccomp, sys};
 
 /// Where the in-process APIs find the supervisor.
 const CONTROL: &str = "/dev/fusejail";
@@ -27,25 +29,29 @@ pub unsafe fn enter(link: &Link) -> Result<Inside> {
     make_namespaces(network)?;
     // Mounted before the fork, the filesystem learns the ids that its callers have outside.
     let mounted = (!only_trying).then(mounts::mount_view).transpose()?;
+    let [near, broker] = Link::pair()?;
+    process::chdir("/proc")?;
     // SAFETY: the caller vouches for it, and no thread has been started since.
     if let Some(first) = unsafe { sys::fork() }.context("cannot start the jail's first process")? {
-        drop(mounted);
+        drop((mounted, broker));
+        serve_sockets(near);
         while process::waitpid(Some(first), WaitOptions::empty())
             .is_err_and(|e| e == rustix::io::Errno::INTR)
         {}
         std::process::exit(0);
     }
+    drop(near);
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     let proc = mounts::mount_proc().map_err(|cause| {
         anyhow!("a fresh /proc cannot be mounted, as in a container that masks its own ({cause})")
     })?;
     // Up to here, a failure leaves the supervisor free to try another launcher.
-    link.send_with(&Report::Done, mounted.as_ref().map(|(_, device)| device.as_fd()))?;
+    link.send_with(&Report::Done, mounted.as_ref().map(|(_, device)| device.as_fd()).as_slice())?;
     let (view, device) = mounted.context("there is nothing to run")?;
     // Were it open here too, the jail would hang instead of failing when the supervisor dies.
     drop(device);
 
-    let (layout, terminal): (Confinement, Option<OsString>) = link.expect()?;
+    let ((layout, terminal), supervisor) = link.expect_with::<(Confinement, Option<OsString>)>()?;
     mounts::make_root(view, proc, &layout, terminal.as_deref())?;
     process::chdir(&layout.cwd).with_context(|| {
         format!(
@@ -55,18 +61,43 @@ pub unsafe fn enter(link: &Link) -> Result<Inside> {
     })?;
     linux::drop_privileges().context("cannot drop privileges")?;
     restrict(layout.is_enforced).context("cannot apply Landlock")?;
-    // Without a network of its own, the command shares the host's abstract sockets.
-    let has_sockets = !layout.is_enforced || !network || linux::can_scope();
     // Made after Landlock is applied, this counts as the command's own socket.
-    let control = has_sockets.then(|| UnixListener::bind(CONTROL)).transpose()?;
-    if !has_sockets {
-        link.send(&Report::Notice(seccomp::no_sockets_notice("6.12")))?;
+    let mut control = Some(UnixListener::bind(CONTROL)?);
+
+    // Without a network of its own, the command shares the host's abstract sockets.
+    let separates = layout.is_enforced && network && !linux::can_scope();
+    let mut kept = if separates { UnixSockets::Separated } else { UnixSockets::All };
+    let (duties, mut held) = (Duties { separates, ..Duties::of(&layout) }, Calls::default());
+    duties.check()?;
+    duties.pick_calls(&mut held);
+    if !held.is_empty()
+        && let Err(cause) = notify::hold(held, &broker, &duties, supervisor)
+    {
+        if duties.are_required() {
+            return Err(cause);
+        }
+        (kept, control) = (UnixSockets::Pairs, None);
+        link.send(&Report::Notice(seccomp::no_sockets_notice(cause)))?;
     }
-    seccomp::ways_out(has_sockets).refuse(libc::EACCES)?;
-    link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd))?;
+    seccomp::ways_out(kept).refuse(libc::EACCES)?;
+    if !network {
+        sockets::refuse_other_networks(true)?;
+    }
+    link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd).as_slice())?;
     let mut variables = layout.variables;
     variables.push((fusejail_policy::control::VARIABLE.into(), CONTROL.into()));
     Ok(Inside { variables, end_all })
+}
+
+/// The broker's part, if the init has one for it.
+fn serve_sockets(init: Link) {
+    let Ok(Some((duties, passed))) = init.receive() else { return };
+    let mut passed = passed.into_iter();
+    let Some(listener) = passed.next() else { return };
+    notify::serve(listener, init, move || {
+        let sockets = Sockets::new(duties, passed.next())?;
+        Ok(move |call: &notify::Call| _ = sockets.answer(call))
+    });
 }
 
 /// To the first process of a pid namespace, process -1 is every other one in it.
@@ -91,7 +122,7 @@ fn make_namespaces(network: bool) -> Result<()> {
     }
     mounts::make_private().and_then(|()| mounts::try_changing_root()).map_err(forbidden)?;
     if !network {
-        sys::raise_loopback().context("cannot bring up the loopback interface")?;
+        sockets::raise_loopback().context("cannot bring up the loopback interface")?;
     }
     Ok(())
 }

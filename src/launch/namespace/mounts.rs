@@ -21,7 +21,7 @@ use rustix::mount::{
 use rustix::process;
 
 use crate::launch::linux::DEVICES;
-use crate::launch::{Confinement, sys};
+use crate::launch::{Accounts, Confinement, sys};
 
 /// What root could change the host's kernel through, with no capability.
 const KERNEL_SETTINGS: [&str; 7] = ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"];
@@ -75,9 +75,24 @@ pub fn make_root(
     }
     attach_proc(proc).context("cannot attach the jail's /proc")?;
     make_dev(terminal.map(Path::new)).context("cannot make the jail's /dev")?;
+    if let Some(Accounts { passwd, group }) = &layout.accounts {
+        replace("etc/passwd", passwd)
+            .and_then(|()| replace("etc/group", group))
+            .context("cannot add your account to the jail")?;
+    }
     process::pivot_root(".", ".")
         .and_then(|()| mount::unmount(".", UnmountFlags::DETACH))
         .context("cannot make the view the root folder")
+}
+
+/// Has a file of the jail's hold `content`, unless it is hidden or denied.
+fn replace(target: &str, content: &str) -> io::Result<()> {
+    let (source, target) = (Path::new("dev/replacement"), Path::new(target));
+    if File::open(target).is_ok() {
+        fs::write(source, content)?;
+        bind(source, target, INERT).and_then(|()| fs::remove_file(source))?;
+    }
+    Ok(())
 }
 
 /// Binds read-only, which for a device only keeps its mode and owner from being changed.

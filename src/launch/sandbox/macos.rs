@@ -8,11 +8,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use rustix::io::{Errno, FdFlags};
-use rustix::process::{self, Pid, Signal};
+use rustix::process::{self, Pid};
 
 use super::seatbelt::Profile;
 use super::{Plan, Started};
 use crate::launch::init::Inside;
+use crate::launch::sys::end_all;
 use crate::launch::{Link, Report};
 
 /// The role of the init, which is started anew because macOS applies a profile on `exec`.
@@ -42,14 +43,14 @@ pub(super) fn start_init(link: &Link, plan: Plan) -> Result<Started> {
         .with_context(|| format!("cannot start {SANDBOX_EXEC}"))?;
     drop(far);
     Link::from(OwnedFd::from(near))
-        .send_with(&plan, Some(link.as_fd()))
+        .send_with(&plan, &[link.as_fd()])
         .context("sandbox-exec did not start the init")?;
     Ok(Started::Broker(Pid::from_child(&init)))
 }
 
 /// The init's life: the broker hands it the plan, and the link to the supervisor.
 pub fn keep(broker: Link) -> Option<std::process::ExitCode> {
-    let (plan, link): (Plan, _) = broker.receive().ok()??;
+    let (plan, link): (Plan, _) = broker.expect_with().ok()?;
     drop(broker);
     Some(crate::launch::init::keep(link?.into(), |link| enter(link, plan)))
 }
@@ -64,9 +65,4 @@ fn enter(link: &Link, plan: Plan) -> Result<Inside> {
     let inside = plan.go_inside(end_all)?;
     link.send(&Report::Done)?;
     Ok(inside)
-}
-
-/// Process -1 is every other one that may be signalled: those in this sandbox.
-fn end_all() {
-    let _ = process::kill_process_group(Pid::INIT, Signal::KILL);
 }

@@ -13,11 +13,16 @@ mod place;
 mod seatbelt;
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fusejail_policy::text::printable;
+use rustix::fs::{Mode, OFlags};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
@@ -31,7 +36,7 @@ use self::macos as system;
 use self::place::Place;
 use super::choice::{Confined, Starting};
 use super::init::Inside;
-use super::{Confinement, Link, Mount};
+use super::{Confinement, Link, Mount, Report};
 
 pub const ROLE: &str = "--keep-sandbox";
 
@@ -71,14 +76,16 @@ pub(super) fn launch<View>(
         let name = fusejail_policy::control::VARIABLE;
         confinement.variables.push((name.into(), place.control().into()));
     }
-    init.link.send(&Plan {
+    let supervisor = confinement.supervisor.take();
+    let plan = Plan {
         top: place.top().into(),
         confinement,
         control: control.as_ref().map(|_| place.control().into()),
         terminal: surroundings.terminal_name(),
         network: surroundings.network,
         descriptors: starting.descriptors,
-    })?;
+    };
+    init.link.send_with(&plan, supervisor.as_ref().map(AsFd::as_fd).as_slice())?;
     init.link.await_step_unless(|| has_ended(&view))?;
     Ok((init, view, control))
 }
@@ -91,20 +98,44 @@ pub(super) fn launch<View>(
 #[allow(unsafe_code)]
 pub unsafe fn enter(link: &Link) -> Result<Inside> {
     let place: Place = link.expect()?;
+    let plan = link.expect_with().map(|(mut plan, supervisor): (Plan, _)| {
+        plan.confinement.supervisor = supervisor;
+        plan
+    });
     #[cfg(target_os = "linux")]
     // SAFETY: the caller vouches for it, and no thread has been started since.
-    let started = link.expect().and_then(|plan| unsafe { linux::start_init(link, plan) });
+    let started = plan.and_then(|plan| unsafe { linux::start_init(link, plan) });
     #[cfg(target_os = "macos")]
-    let started = link.expect().and_then(|plan| macos::start_init(link, plan));
-    match started.inspect_err(|_| place.clear())? {
+    let started = plan.and_then(|plan| macos::start_init(link, plan));
+    let ended_well = match started.inspect_err(|_| place.clear())? {
         Started::Broker(init) => outlive(init),
         #[cfg(target_os = "linux")]
         Started::Init(inside) => return inside,
-    }
+    };
     #[cfg(target_os = "linux")]
     linux::end_descendants();
+    if ended_well {
+        let _ = cut_mount_point(link, &place.top());
+    }
     place.clear();
     std::process::exit(0)
+}
+
+/// The broker's side of [`super::Init::cut_mount_point`]. Nothing of the command's is running now.
+fn cut_mount_point(link: &Link, top: &Path) -> Result<()> {
+    link.send(&Report::Done)?;
+    let mut files: Vec<OsString> = link.expect()?;
+    let prefix = top.to_str().context("the mount point is no text")?;
+    let mend = |file: &OsString| {
+        let flags = OFlags::RDWR | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(within(top, file.as_ref()), flags, Mode::empty())?);
+        let (modified, text) = (file.metadata()?.modified()?, io::read_to_string(&file)?);
+        let text = text.replace(&format!("{prefix}/"), "/").replace(prefix, "/");
+        file.write_all_at(text.as_bytes(), 0)?;
+        file.set_len(text.len() as u64).and_then(|()| file.set_modified(modified))
+    };
+    files.retain(|file| mend(file).is_ok());
+    Ok(link.send(&files)?)
 }
 
 /// Which of the two processes this one is.
@@ -114,13 +145,18 @@ enum Started {
     Init(Result<Inside>),
 }
 
-/// Waits for the init's end. One that has been stopped could end nothing, so it is killed.
-fn outlive(init: Pid) {
-    while let Ok(Some((_, status))) =
-        retry_on_intr(|| process::waitpid(Some(init), WaitOptions::UNTRACED))
-        && status.stopped()
-    {
-        let _ = process::kill_process(init, Signal::KILL);
+/// Waits for the init's end, and says whether it has told the supervisor how the run ended.
+/// One that has been stopped could end nothing, so it is killed.
+fn outlive(init: Pid) -> bool {
+    loop {
+        match retry_on_intr(|| process::waitpid(Some(init), WaitOptions::UNTRACED)) {
+            Ok(Some((_, status))) if status.stopped() => {
+                _ = process::kill_process(init, Signal::KILL)
+            }
+            ended => {
+                return ended.is_ok_and(|it| it.is_some_and(|it| it.1.exit_status() == Some(0)));
+            }
+        }
     }
 }
 

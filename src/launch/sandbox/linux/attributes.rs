@@ -4,21 +4,17 @@
 //! the view, and changes it through that descriptor, so nothing that the command swaps meanwhile
 //! can redirect the change. The view then judges it like any other.
 
-use std::ffi::{CStr, CString};
-use std::fs::File;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::ffi::CString;
+use std::os::fd::{AsRawFd, OwnedFd};
 
-use rustix::fs::{
-    self, AtFlags, Gid, Mode, OFlags, StatxFlags, Timespec, Timestamps, Uid, XattrFlags,
-};
+use rustix::fs::{self, AtFlags, Gid, Mode, OFlags, Timespec, Timestamps, Uid, XattrFlags};
 use rustix::io::{Errno, Result};
 
 use self::{Naming::*, What::*};
+use super::detour::Detours;
+use crate::launch::notify::{Call, Caller, Volume};
 
 const SYS_FCHMODAT2: i64 = 452;
-const PATH_MAX: usize = libc::PATH_MAX as usize;
 const XATTR_SIZE_MAX: u64 = 65536;
 
 /// How a call's first arguments name the file.
@@ -72,22 +68,6 @@ pub const CALLS: &[(i64, Naming, What)] = &[
     (libc::SYS_futimesat, At(None), Times(2, 1000)),
 ];
 
-/// A mounted filesystem, known by its device numbers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Volume(u32, u32);
-
-impl Volume {
-    pub fn at(path: &Path) -> Result<Self> {
-        Self::of(fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?)
-    }
-
-    fn of(file: impl AsFd) -> Result<Self> {
-        let flags = AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC;
-        let found = fs::statx(file, "", flags, StatxFlags::empty())?;
-        Ok(Self(found.stx_dev_major, found.stx_dev_minor))
-    }
-}
-
 enum Change {
     Permissions(Mode),
     Owner(Option<Uid>, Option<Gid>),
@@ -104,11 +84,11 @@ pub struct Request {
 
 impl Request {
     /// What `call` asks for, if it is one of [`CALLS`].
-    pub fn read(call: &libc::seccomp_notif) -> Option<Result<Self>> {
-        let (_, naming, what) = CALLS.iter().find(|known| known.0 == i64::from(call.data.nr))?;
-        let (caller, args) = (Caller(call.pid), &call.data.args);
+    pub fn read(call: &Call, detours: &Detours) -> Option<Result<Self>> {
+        let (_, naming, what) = CALLS.iter().find(|known| known.0 == call.number)?;
+        let (caller, args) = (call.caller, &call.args);
         let rest = &args[if matches!(naming, At(_)) { 2 } else { 1 }..];
-        let file = caller.file(*naming, *what, args);
+        let file = caller.file(*naming, *what, args, detours);
         Some(file.and_then(|file| Ok(Self { file, change: caller.change(*what, rest)? })))
     }
 
@@ -132,16 +112,19 @@ impl Request {
     }
 }
 
-/// The thread that made a call.
-struct Caller(u32);
-
 impl Caller {
-    fn file(&self, naming: Naming, what: What, args: &[u64; 6]) -> Result<OwnedFd> {
+    fn file(
+        &self,
+        naming: Naming,
+        what: What,
+        args: &[u64; 6],
+        detours: &Detours,
+    ) -> Result<OwnedFd> {
         let (folder, path, flags) = match naming {
             ByDescriptor if (args[0] as i32) < 0 => return Err(Errno::BADF),
             ByDescriptor => return self.descriptor(args[0] as i32),
             At(_) if args[1] == 0 && matches!(what, Times(..)) => {
-                return self.file(ByDescriptor, what, args);
+                return self.file(ByDescriptor, what, args, detours);
             }
             ByPath => (libc::AT_FDCWD, args[0], 0),
             ByLink => (libc::AT_FDCWD, args[0], libc::AT_SYMLINK_NOFOLLOW),
@@ -150,30 +133,12 @@ impl Caller {
         if flags & !(libc::AT_SYMLINK_NOFOLLOW | libc::AT_EMPTY_PATH) != 0 {
             return Err(Errno::INVAL);
         }
-        let path = self.as_the_caller_means(self.text(path)?.into_bytes());
-        let mut how = OFlags::PATH | OFlags::CLOEXEC;
-        how.set(OFlags::NOFOLLOW, flags & libc::AT_SYMLINK_NOFOLLOW != 0);
-        match path.first() {
-            None if flags & libc::AT_EMPTY_PATH != 0 => self.descriptor(folder),
-            Some(b'/') => fs::open(path, how, Mode::empty()),
-            _ => fs::openat(self.descriptor(folder)?, path, how, Mode::empty()),
+        let path = detours.inside(self.text(path)?.into_bytes());
+        if path.is_empty() && flags & libc::AT_EMPTY_PATH != 0 {
+            return self.descriptor(folder);
         }
-    }
-
-    /// The C library names an open file by its place in /proc/self, which here would be the broker.
-    fn as_the_caller_means(&self, path: Vec<u8>) -> Vec<u8> {
-        let own = [("/proc/self/", ""), ("/proc/thread-self/", ""), ("/dev/fd/", "fd/")];
-        let meant = own.into_iter().find_map(|(start, part)| {
-            let rest = path.strip_prefix(start.as_bytes())?;
-            Some([format!("/proc/{}/{part}", self.0).as_bytes(), rest].concat())
-        });
-        meant.unwrap_or(path)
-    }
-
-    fn descriptor(&self, number: i32) -> Result<OwnedFd> {
-        let name = if number == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{number}") };
-        fs::open(format!("/proc/{}/{name}", self.0), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
-            .map_err(|errno| if errno == Errno::NOENT { Errno::BADF } else { errno })
+        let follows = flags & libc::AT_SYMLINK_NOFOLLOW == 0;
+        self.open(folder, path, if follows { OFlags::empty() } else { OFlags::NOFOLLOW })
     }
 
     fn change(&self, what: What, args: &[u64]) -> Result<Change> {
@@ -208,23 +173,5 @@ impl Caller {
             }
         }
         Ok(Timestamps { last_access: both[0], last_modification: both[1] })
-    }
-
-    fn memory(&self) -> Result<File> {
-        File::open(format!("/proc/{}/mem", self.0)).map_err(|_| Errno::ACCESS)
-    }
-
-    fn bytes(&self, address: u64, length: usize) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; length];
-        self.memory()?.read_exact_at(&mut bytes, address).map_err(|_| Errno::FAULT)?;
-        Ok(bytes)
-    }
-
-    fn text(&self, address: u64) -> Result<CString> {
-        let mut bytes = [0; PATH_MAX];
-        let got = self.memory()?.read_at(&mut bytes, address).map_err(|_| Errno::FAULT)?;
-        let text = CStr::from_bytes_until_nul(&bytes[..got]);
-        text.map(CStr::to_owned)
-            .map_err(|_| if got == PATH_MAX { Errno::NAMETOOLONG } else { Errno::FAULT })
     }
 }

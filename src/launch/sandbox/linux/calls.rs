@@ -1,15 +1,14 @@
 //! The system calls that get past Landlock, and what becomes of each.
 
-use std::os::fd::OwnedFd;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use landlock::AccessFs;
 use libc::*;
 
-use super::{attributes, has_sockets, processes, sys};
-use crate::launch::linux;
-use crate::launch::seccomp::Argument::{Is, IsNot, Masked};
-use crate::launch::seccomp::{self, Calls};
+use super::{attributes, detour, processes};
+use crate::launch::seccomp::Argument::{Is, Masked};
+use crate::launch::seccomp::{self, Calls, UnixSockets};
+use crate::launch::sockets::Duties;
+use crate::launch::{Link, linux, notify};
 
 /// What changes a file through a descriptor that is open only to read: `FS_IOC_SETFLAGS`,
 /// `FSSETXATTR`, `SETVERSION` in two forms, `ENABLE_VERITY`, `SET_ENCRYPTION_POLICY`.
@@ -25,13 +24,20 @@ const OPENS: &[(i64, u8)] = &[
     (SYS_open, 1),
 ];
 
-/// Installs the filters, and gives the descriptor on which the broker hears of a call.
-pub fn filter(network: bool) -> Result<OwnedFd> {
+/// Installs the filters, once the `broker` is ready to answer.
+pub fn filter(
+    broker: &Link,
+    duties: &Duties,
+    kept: UnixSockets,
+    has_real_paths: bool,
+) -> Result<()> {
     let has = |right| !linux::supported(right).is_empty();
-    let (mut refused, mut missing) = (seccomp::ways_out(has_sockets()), Calls::default());
+    let (mut refused, mut missing) = (seccomp::ways_out(kept), Calls::default());
     let mut asked = Calls::default();
     asked.add(attributes::CALLS.iter().map(|(call, ..)| *call));
     processes::pick_calls(&mut asked, linux::can_scope());
+    detour::pick_calls(&mut asked, has_real_paths);
+    duties.pick_calls(&mut asked);
 
     // Its operations pass no filter.
     missing.add([SYS_io_uring_setup]);
@@ -55,16 +61,12 @@ pub fn filter(network: bool) -> Result<OwnedFd> {
         SIGNAL_REQUESTS.iter().for_each(|&(call, request)| refused.add_if(call, &[Is(1, request)]));
         missing.add([SYS_pidfd_send_signal]);
     }
-    if !network {
-        refused.add_if(SYS_socket, &[IsNot(0, AF_UNIX as u64), IsNot(0, AF_NETLINK as u64)]);
-    }
 
-    let listener = sys::listen(&asked.compile(SECCOMP_RET_USER_NOTIF)?)
-        .context("cannot install a seccomp filter with a listener")?;
+    notify::hold(asked, broker, duties, None)?;
     // If the broker were gone, a listener of the command's own could answer in its place.
     let listens = SECCOMP_FILTER_FLAG_NEW_LISTENER;
     refused.add_if(SYS_seccomp, &[Masked(1, listens, listens)]);
     refused.refuse(EACCES)?;
     missing.refuse(ENOSYS)?;
-    Ok(listener)
+    duties.refuse_detours()
 }

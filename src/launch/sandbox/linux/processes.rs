@@ -8,6 +8,7 @@ use libc::*;
 use rustix::io::{Errno, Result};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
+use crate::launch::notify::Call;
 use crate::launch::seccomp::Argument::IsNot;
 use crate::launch::seccomp::Calls;
 
@@ -36,10 +37,10 @@ pub fn pick_calls(calls: &mut Calls, scope: bool) {
 }
 
 /// Lets one of those calls go on if all that it acts on is below `init`.
-pub fn judge(call: &seccomp_notif, init: Pid) -> Result<()> {
-    let (caller, init) = (call.pid as i32, init.as_raw_pid());
-    let [first, second, ..] = call.data.args.map(|argument| argument as i32);
-    let target = match i64::from(call.data.nr) {
+pub fn judge(call: &Call, init: Pid) -> Result<()> {
+    let (caller, init) = (call.caller.0 as i32, init.as_raw_pid());
+    let [first, second, ..] = call.args.map(|argument| argument as i32);
+    let target = match call.number {
         libc::SYS_kill if first == -1 => return Err(Errno::PERM),
         libc::SYS_kill if first == 0 => {
             return judge_group(Status::of(caller).ok_or(Errno::SRCH)?.group, init);

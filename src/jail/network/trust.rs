@@ -1,0 +1,104 @@
+//! Having the command's tools trust the run's authority, beside all that they trusted before.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use fusejail_network::{Authority, java_store, pem};
+use fusejail_policy::bounded;
+use tempfile::TempDir;
+
+use crate::registries::{Settings, Sources};
+
+/// Where distributions keep the system's certificates. The first that exists counts.
+const SYSTEM: &[&str] = &[
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+/// The variables by which tools are given a file of all the certificates to trust.
+const BUNDLES: &[&str] = &[
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
+    "NIX_SSL_CERT_FILE",
+    "AWS_CA_BUNDLE",
+    "DENO_CERT",
+    "HTTPLIB2_CA_CERTS",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
+    "HEX_CACERTS_PATH",
+];
+/// Node adds these to its own, and reads them at every start, so they are kept few.
+const NODE_EXTRA: &str = "NODE_EXTRA_CA_CERTS";
+const MAX_MIB: u64 = 16;
+
+pub struct Trust {
+    /// Holds the files that the variables name. It has no key in it.
+    pub folder: TempDir,
+    pub variables: Vec<(String, OsString)>,
+    /// What to add to `JAVA_TOOL_OPTIONS`.
+    pub java_options: String,
+    /// All that the user trusts, as PEM.
+    pub users: Vec<u8>,
+    pub users_folders: Vec<PathBuf>,
+}
+
+impl Trust {
+    pub fn new(authority: &Authority, sources: &Sources, settings: &Settings) -> Result<Self> {
+        let named = |name: &&str| sources.variable(name).map(PathBuf::from);
+        let system = SYSTEM.iter().map(PathBuf::from).find(|file| file.exists());
+        let files = system.into_iter().chain(BUNDLES.iter().chain([&NODE_EXTRA]).filter_map(named));
+        let users = certificates_in(files.chain(settings.trusted.iter().cloned()));
+        let folders = sources.variable("SSL_CERT_DIR").unwrap_or_default().split(':');
+        let users_folders = folders.map(PathBuf::from).collect();
+
+        let own = pem(authority.certificate()).into_bytes();
+        let bundle = [&own[..], &users].concat();
+        let extra = [own, certificates_in(named(&NODE_EXTRA).into_iter())].concat();
+
+        let folder = tempfile::Builder::new().prefix("fusejail-trust-").tempdir();
+        let folder = folder.context("cannot make a temporary folder for the run's certificate")?;
+        let top = folder.path().canonicalize()?;
+        let write = |name: &str, content: &[u8]| {
+            let file = top.join(name);
+            fs::write(&file, content).map(|()| file).context("cannot write the run's certificate")
+        };
+        let (all, java) = (write("bundle.pem", &bundle)?, write("java.jks", &java_store(&bundle))?);
+        let mut names = BUNDLES.to_vec();
+        if settings.npm_has_own_trust {
+            names.extend(["npm_config_cafile", "NPM_CONFIG_CAFILE", "pnpm_config_cafile"]);
+        }
+        let mut variables: Vec<_> =
+            names.into_iter().map(|name| (name.into(), all.clone().into())).collect();
+        variables.push((NODE_EXTRA.into(), write("node.pem", &extra)?.into()));
+        let java_options = format!(
+            "-Djavax.net.ssl.trustStore=\"{}\" -Djavax.net.ssl.trustStoreType=JKS \
+             -Djavax.net.ssl.trustStorePassword=changeit",
+            java.display()
+        );
+        Ok(Self { folder, variables, java_options, users, users_folders })
+    }
+}
+
+/// The certificates in `files`, and nothing else of them: such a file may hold a key too.
+fn certificates_in(files: impl Iterator<Item = PathBuf>) -> Vec<u8> {
+    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+    const END: &str = "-----END CERTIFICATE-----";
+    let files: BTreeSet<_> = files.collect();
+    let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+    let mut all = Vec::new();
+    for content in files.iter().filter_map(|file| bounded::read(file, MAX_MIB).ok()?) {
+        let text = String::from_utf8_lossy(&content);
+        for (inner, _) in text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END)) {
+            [BEGIN, inner, END, "\n"].iter().for_each(|part| all.extend(part.as_bytes()));
+        }
+    }
+    all
+}

@@ -1,0 +1,32 @@
+//! Whether the command could change the program that confines the next one.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use fusejail_policy::engine::{Backing, HostFacts, Intent};
+use fusejail_policy::path::resolve;
+
+use super::Jail;
+
+impl Jail {
+    /// A warning, if fusejail or a link by which it was started lies in a writable root.
+    pub fn exposure(&self) -> Option<String> {
+        let typed = env::args_os().next().map(PathBuf::from);
+        let typed = typed.filter(|path| path.components().count() > 1);
+        let names = env::current_exe().into_iter().chain(typed.map(|path| self.cwd.join(path)));
+        let policy = self.session.policy();
+        let is_writable = |path: &Path| {
+            let verdict = policy.decide(path, Intent::Write, &HostFacts);
+            !verdict.would_deny && verdict.permit().is_some_and(|it| it.backing() == Backing::Host)
+        };
+        let exposed = names
+            .filter_map(|name| resolve(&name).ok())
+            .flat_map(|found| [found.path].into_iter().chain(found.links))
+            .find(|path| is_writable(path))?;
+        Some(format!(
+            "fusejail: the command could replace fusejail itself, at {}, and so leave later runs \
+             unconfined; use a copy that is installed outside the project and its grants",
+            self.dirs.show(&exposed)
+        ))
+    }
+}

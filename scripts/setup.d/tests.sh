@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 # All that scripts/test needs.
-part released system containers daily generators mcp npm-package-tests
+part released system containers daily generators git mcp npm-package-tests

@@ -18,7 +18,10 @@ mod harness_check;
 mod live;
 mod mcp;
 mod mounts;
+#[cfg(target_os = "linux")]
+mod network_enforcement;
 mod permissions;
+mod places;
 mod questions;
 mod reliability;
 mod running;

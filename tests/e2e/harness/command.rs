@@ -134,6 +134,9 @@ impl<'w> Cmd<'w> {
                 fchown(stream.as_fd(), Some(stand_in::ID), None).unwrap();
             }
         }
+        if let Some(network) = &self.world.closed {
+            words.splice(..0, network.words(&self.folder, self.world.stand_in.is_some()));
+        }
         let [stdin, stdout, stderr] = streams;
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env_clear().envs(&self.env).env("PWD", &self.folder);

@@ -7,6 +7,7 @@
 //! world.fusejail(&["why", ".env"]).exits(1);
 //! ```
 
+mod closed;
 mod command;
 mod files;
 mod leftovers;

@@ -55,6 +55,11 @@ impl StandIn {
         Self { holder, program: folder.join("fusejail") }
     }
 
+    /// A process in its mount namespace.
+    pub fn namespace(&self) -> u32 {
+        self.holder.id()
+    }
+
     /// The words that run what follows them as this user, in `folder`, under the same process id.
     pub fn words(&self, folder: &Path) -> Vec<OsString> {
         let enter = format!(

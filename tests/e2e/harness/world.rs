@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::closed::Closed;
 use super::stand_in::{self, StandIn};
 use super::tools::{registry_settings, tool, worlds_folder};
 use super::{Cmd, is_root};
@@ -65,6 +66,7 @@ pub struct World {
     pub outside: PathBuf,
     pub setup: Setup,
     pub(super) env: BTreeMap<OsString, OsString>,
+    pub(super) closed: Option<Closed>,
     pub(super) stand_in: Option<StandIn>,
     pub(super) folders: Vec<TempDir>,
 }
@@ -123,7 +125,8 @@ impl World {
             .then(|| StandIn::new(&top.join("stand-in"), built_program(), &home));
         let outside = home.join("code/outside");
         let env = registry_settings().into_iter().collect();
-        let mut world = Self { home, project, outside, setup, env, stand_in, folders };
+        let mut world =
+            Self { home, project, outside, setup, env, closed: None, stand_in, folders };
         world.furnish();
         world
     }

@@ -1,5 +1,6 @@
 //! The view while the host works on the same files: events, caches and locks.
 
+mod caches;
 mod events;
 mod keeping;
 mod locks;

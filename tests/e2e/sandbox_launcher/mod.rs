@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod choice;
+mod daily;
 mod doctor;
 mod real_paths;
 mod sandbox;
@@ -9,7 +10,7 @@ mod sandbox;
 use crate::harness::{Cmd, World};
 
 /// Has fusejail find a Landlock of at most this level, where 0 is none.
-fn on_old_landlock(mut world: World, level: u8) -> World {
+pub fn on_old_landlock(mut world: World, level: u8) -> World {
     let source = world.write("~/shim/old.c", include_str!("old_landlock.c"));
     world.command("cc").args(["-shared", "-fPIC", "-o", "old.so"]).arg(source).succeeds();
     world.set_env("LD_PRELOAD", world.path("old.so"));

@@ -61,21 +61,3 @@ fn they_are_on_an_old_landlock_too() {
         nothing_outside_can_be_touched(on_old_landlock(World::sandboxed(User::Ordinary), level));
     }
 }
-
-#[test]
-fn where_landlock_cannot_tell_sockets_apart_only_pairs_are_left_and_the_user_is_told() {
-    const SCRIPT: &str = "
-import socket, sys
-socket.socketpair()
-try: socket.socket(socket.AF_UNIX).connect('\\0' + input())
-except OSError: print('refused')
-try: socket.socket(socket.AF_UNIX).bind('own'); print('bound')
-except OSError: pass";
-    for (launcher, level) in [("namespace", 0), ("namespace", 4), ("sandbox", 6)] {
-        let world = on_old_landlock(World::new().with_own_mounts(), level);
-        let _sockets = listen(&world);
-        let run = world.run(&["--launcher", launcher], &["/usr/bin/python3", "-c", SCRIPT]);
-        let outcome = run.stdin(world.arg(&world.outside)).succeeds();
-        outcome.prints_exactly("refused\n").says("no Unix sockets but pairs");
-    }
-}

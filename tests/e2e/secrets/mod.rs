@@ -1,5 +1,9 @@
 //! `--secrets`, and settings files that are served without their credentials.
 
+mod everywhere;
+mod selective;
+mod tools;
+
 use crate::harness::{SECRET, World};
 
 fn token() -> String {

@@ -4,6 +4,8 @@ pub mod files;
 pub mod names;
 #[path = "../../tests/e2e/reliability/fuzz/properties.rs"]
 pub mod properties;
+#[path = "../../tests/e2e/reliability/fuzz/relay.rs"]
+pub mod relay;
 
 use std::fs;
 use std::path::Path;

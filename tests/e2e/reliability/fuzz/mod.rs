@@ -2,6 +2,8 @@
 
 mod mutate;
 mod properties;
+#[cfg(target_os = "linux")]
+mod relay;
 mod stored;
 
 use mutate::fuzz;
@@ -29,4 +31,12 @@ fn any_settings_file_is_stripped_at_its_length_and_can_be_saved_unchanged() {
 #[test]
 fn an_edit_of_stripped_settings_neither_loses_nor_bares_a_credential() {
     holds(5_000, EDITING);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_relay_reads_any_bytes_soundly() {
+    for property in [relay::LOOKUP, relay::GREETING, relay::REQUEST, relay::HOST, relay::ECHO] {
+        holds(5_000, property);
+    }
 }

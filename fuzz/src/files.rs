@@ -11,15 +11,21 @@ use fusejail_policy::audit::{self, Evidence, Integrity, LedgerIntegrity, Suggest
 use fusejail_policy::manifest::Manifest;
 use fusejail_policy::permissions::Permissions;
 use fusejail_policy::root::{Access, Root, Rules};
-use fusejail_store::stage::Stage;
+use fusejail_store::stage::{Direction, Stage};
 
 use crate::properties::Property;
 use crate::{DIRS, put};
 
 const RUN: &str = "20261225-165453-041349";
 const LOG_FILES: [&str; 2] = ["runs/20261225-165453-041349/audit.jsonl", "ledger.jsonl"];
-const STAGE_FILES: [&str; 3] =
-    ["stage/journal.jsonl", "stage/rules.json", "undo/applied/1/plan.json"];
+/// Each with the fixture that holds it, and what that is called in the folder of a run.
+const STAGE_FILES: [(&str, &str, &str); 5] = [
+    ("journal.jsonl", "stage-v1/stage", "stage"),
+    ("rules.json", "stage-v1/stage", "stage"),
+    ("applied/1/plan.json", "stage-v1/undo", "undo"),
+    ("journal.jsonl", "kept-v1/ended", "kept"),
+    ("end.jsonl", "kept-v1/ended", "kept"),
+];
 
 /// A file that can be read takes one more grant, and loses nothing by it.
 pub const PERMISSIONS: Property = Property {
@@ -75,22 +81,24 @@ pub const LOG: Property = Property {
     },
 };
 
-/// A stage is listed or refused. It is never applied: a damaged path can name any file.
+/// A stage, or what undo keeps, is listed or refused. It is never applied: a damaged path can name
+/// any file.
 pub const STAGE: Property = Property {
     samples: || {
-        let kinds = STAGE_FILES.map(|file| file.split_once('/').unwrap());
-        let unpack_one = |(kind, file): (&str, &str)| {
-            let fixture = format!("store/tests/fixtures/stage-v1/{kind}");
-            unpack(&fixture, &run_with(kind).join(kind), &[file])
+        let unpack_one = |(file, fixture, kind)| {
+            unpack(&format!("store/tests/fixtures/{fixture}"), &run_of(kind).join(kind), &[file])
         };
-        kinds.into_iter().flat_map(unpack_one).collect()
+        STAGE_FILES.into_iter().flat_map(unpack_one).collect()
     },
     check: |index, content| {
-        let run = run_with(STAGE_FILES[index]);
-        with(&run.join(STAGE_FILES[index]), content, |_| {
+        let (file, _, kind) = STAGE_FILES[index];
+        let run = run_of(kind);
+        with(&run.join(kind).join(file), content, |_| {
             let Ok(Some(stage)) = Stage::open(&run) else { return false };
             let policy = stage.rules().map(|rules| rules.policy(&DIRS, Rules::default()));
-            Stage::status_of(&run).is_some() && policy.is_ok() && stage.list(false).is_ok()
+            let direction = if kind == "stage" { Direction::Apply } else { Direction::Undo };
+            let listed = stage.changes(direction).and_then(|it| stage.list(&it, direction, false));
+            Stage::status_of(&run).is_some() && policy.is_ok() && listed.is_ok()
         })
     },
 };
@@ -103,9 +111,8 @@ pub const GIT_INDEX: Property = Property {
     check: |_, index| git_index::meaning(index).is_some(),
 };
 
-/// The folder of the run whose stage holds `file`.
-fn run_with(file: &str) -> PathBuf {
-    DIRS.home().join(if file.starts_with("stage") { "pending" } else { "applied" })
+fn run_of(kind: &str) -> PathBuf {
+    DIRS.home().join(format!("run with {kind}"))
 }
 
 /// Copies a fixture to the folder `to`, and returns the content of `files` in it.

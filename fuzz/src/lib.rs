@@ -1,11 +1,20 @@
 //! What the targets share. The first byte of an input picks a sample, and with it a parser.
 
+pub mod edits;
 pub mod files;
 pub mod names;
+pub mod options;
 #[path = "../../tests/e2e/reliability/fuzz/properties.rs"]
 pub mod properties;
 #[path = "../../tests/e2e/reliability/fuzz/relay.rs"]
 pub mod relay;
+#[allow(dead_code)]
+#[path = "../../src/registries"]
+mod registries {
+    mod netrc;
+    pub mod settings;
+    mod tools;
+}
 
 use std::fs;
 use std::path::Path;

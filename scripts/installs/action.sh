@@ -45,6 +45,34 @@ step run 'INPUT_RUN=cat ../*ran*/a ../shared*/a' "INPUT_READ=../$odd"$'\r\n\n'".
 [ ! -e ran ] || die "an input was run as code"
 echo PASSWORD=canary >.env
 fails_with 77 .env 'INPUT_RUN=cat .env || true'
-fails_with 77 unlisted.invalid 'INPUT_RUN=curl --silent https://unlisted.invalid || true'
 fails_with 3 'status 3' 'INPUT_RUN=echo "# forged" >&2; exit 3'
 ! grep -q forged "$home/page" || die "the command wrote on the job's page"
+
+# The network is guarded: a server of the host's is reached only once it is named.
+coproc server { exec python3 -um http.server --bind 127.0.0.1 --directory "../shared files" 0 2>/dev/null; }
+serving=$server_PID
+trap 'kill "$serving"; rm -rf "$work"' EXIT
+read -r _ _ _ _ _ port _ <&"${server[0]}"
+fetch="INPUT_RUN=curl --silent --output fetched http://localhost:$port/a || true"
+fails_with 77 "localhost:$port" "$fetch"
+[ ! -e fetched ] || die "a host that was not named was reached"
+step run "$fetch" "INPUT_ALLOW_HOST=localhost:$port" >/dev/null
+cmp fetched "../shared files/a"
+
+# A project below the working directory, as in examples/ci.
+: >"$home/outputs"
+step run INPUT_PROJECT=web 'INPUT_RUN=create-vite web --template react-ts --no-interactive' >/dev/null
+grep -q web/src/App.tsx "$(sed -n 's/^log=//p' "$home/outputs")" || die "that project's log was not exported"
+
+# Bad input starts no run, and so exports no log.
+: >"$home/outputs"
+fails_with 2 'not a host' 'INPUT_RUN=touch ran' 'INPUT_ALLOW_HOST=--audit not a host'
+[[ ! -e ran && ! -s $home/outputs ]] || die "a run was started, or an old log was exported"
+
+# What the command prints is no order to the runner, and a file's name is no Markdown.
+# shellcheck disable=SC2016
+fails_with 77 '<img' 'INPUT_RUN=echo ::error::forged; touch "../shared files/$NAME" || true' \
+    $'NAME=\n\r# forged <img src=x>' "INPUT_READ=../shared files"
+! grep -vE '^(    |### fusejail: status 77$|$)' "$home/page" || die "text left the page's block of code"
+pause=$(sed -n '1s/^::stop-commands:://p' "$home/said")
+[[ $(<"$home/said") = *::error::forged*$'\n'"::$pause::" ]] || die "the runner would obey the command"

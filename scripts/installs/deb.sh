@@ -21,7 +21,7 @@ cmp "$checkout/packaging/apparmor/fusejail" "$profile"
 confines "$root/usr/bin/fusejail"
 
 for page in "$root"/usr/share/man/man1/fusejail{,-run}.1.gz; do
-    warnings=$(MANWIDTH=80 man --warnings --local-file "$page" 2>&1 >/dev/null)
+    warnings=$(zcat "$page" | groff -k -t -man -Tutf8 -wmac -z 2>&1)
     [ -z "$warnings" ] || die "${page##*/}: $warnings"
 done
 zgrep -q -- strict "$root/usr/share/man/man1/fusejail-run.1.gz"

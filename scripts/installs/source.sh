@@ -1,10 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2164
-# Part of scripts/check-install: builds from source, and packs that build as `release`. To save time,
-# these are debug builds that share target/.
+# Part of scripts/check-install: the ways that compile. To save time, these are debug builds, which
+# share target/.
 builds=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 export CARGO_INCREMENTAL=0
-cargo build --quiet --locked --workspace --lib
-strip -o "$work/addon" "$builds/debug/libfusejail_node.so"
 
 way "cargo install --git"
 cargo install --quiet --debug --locked --git "file://$checkout" --rev "$(git -C "$checkout" rev-parse HEAD)" \
@@ -24,8 +22,5 @@ for file in "$work"/package/*.crate; do
     [ "$crate" = fusejail ] || patches+=(--config "patch.crates-io.$crate.path='$work/$crate'")
 done
 (cd "$work/fusejail" && cargo build --quiet "${patches[@]}" --target-dir "$builds")
-strip -o "$work/program" "$builds/debug/fusejail"
-
-release=$work/release
-mkdir "$release"
-pack_all "$release" "$arch" "$work/program" "$work/addon"
+way "that build"
+confines "$builds/debug/fusejail"

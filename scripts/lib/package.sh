@@ -59,7 +59,7 @@ Description: confines code generators to their project
  the project and the folders that were granted, and keeps a log of what it
  touched and what it was refused.
 END
-    package=$1/fusejail_${version}_${DEBIAN_ARCH[$2]}.deb
+    package=$1/fusejail_${VERSION}_${DEBIAN_ARCH[$2]}.deb
     dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" "$package" >/dev/null
     echo "$package"
 )

@@ -31,8 +31,9 @@ debian() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "${0##*/}: installing ${missing[*]}" >&2
-    as_root apt-get -qq update
-    as_root env DEBIAN_FRONTEND=noninteractive \
+    # Setups may run at once, and apt does not wait for the lock of its lists.
+    as_root flock /var/lib/apt apt-get -qq update
+    as_root flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive \
         apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >/dev/null
 }
 

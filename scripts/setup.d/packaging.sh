@@ -1,5 +1,5 @@
 # shellcheck shell=bash
 # What scripts/lib/package.sh and scripts/check-install need.
-debian binutils curl fuse3 git man-db python3-venv
+debian binutils curl fuse3 git groff-base python3-venv
 part generators npm-package
 tool python-packaging from_pypi pipx==1.18.4 wheel==0.48.0

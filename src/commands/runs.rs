@@ -68,12 +68,7 @@ impl Args {
         if !self.json && !homes.is_empty() {
             writeln!(out, "\n{:>9}  KEPT HOME OF", "SIZE")?;
             for (bytes, home) in &homes {
-                writeln!(
-                    out,
-                    "{:>9}  {}",
-                    format!("{:.1}", DecimalBytes(*bytes)),
-                    home.name(&dirs)
-                )?;
+                writeln!(out, "{:>9}  {}", DecimalBytes(*bytes).to_string(), home.name(&dirs))?;
             }
         }
         out.flush()?;

@@ -327,6 +327,11 @@ impl Builder {
             (&setup.session.denies, Mark::SessionDeny, Mark::SessionDenyWrite),
             (&setup.declined, Mark::Declined, Mark::DeclinedWrite),
         ];
+        // Or the name that is kept from change could be given to something else.
+        let unchanging = setup.session.denies.iter().filter(|root| root.access == Access::Write);
+        for link in unchanging.flat_map(|root| &root.links) {
+            self.trail(link, Mark::Pinned);
+        }
         for (roots, all, changes) in refusals {
             for root in roots {
                 self.node(&root.path).set(pick(root, all, changes));

@@ -9,6 +9,9 @@ fn world() -> World {
     let mut world = World::new();
     world.mkdir("~/bin");
     world.symlink(world.program(), "~/bin/fusejail");
+    ["cat", "chmod"]
+        .iter()
+        .for_each(|name| world.symlink(format!("/bin/{name}"), format!("~/bin/{name}")));
     world.set_env("PATH", world.path("~/bin"));
     world.set_env("SHELL", "/bin/bash");
     world.write("~/.bashrc", "alias ll='ls -l'\n");

@@ -121,7 +121,7 @@ fn runs_shows_its_size_and_prune_removes_it_only_when_told_to() {
     let world = World::new();
     world.sh(&KEEP, "head -c 3000000 /dev/urandom > ~/.big").succeeds();
     world.sh(&KEEP, "touch ~/.small").dir("../outside").succeeds();
-    world.fusejail(&["runs"]).succeeds().prints("3.0 MB");
+    world.fusejail(&["runs"]).succeeds().prints("MB  ~/code/app");
     let runs = world.fusejail(&["runs", "--json"]).succeeds().json();
     assert!(runs[1]["home_bytes"].as_u64().unwrap() >= 3_000_000, "{runs:?}");
     world.fusejail(&["prune", "--keep", "0"]).succeeds().says("fusejail prune --homes");

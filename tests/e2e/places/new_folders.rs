@@ -107,7 +107,7 @@ fn a_real_generator_asks_for_the_name_itself() {
     let world = World::new().using(&["node", "create-vite"]);
     let command = ["create-vite", "--template", "vanilla", "--no-immediate"];
     let mut terminal = world.run(&FLAG, &command).dir("~/code").terminal();
-    terminal.expect("Project name").send("site\r");
+    terminal.expect("Project name").send("site\r").expect("DevTools").send("\r");
     terminal.wait().exited(0).says("in ~/code/site").was_denied_nothing();
     assert!(world.exists("../site/package.json"));
 }

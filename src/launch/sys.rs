@@ -107,6 +107,21 @@ mod linux {
         Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
     }
 
+    /// As [`fork`], with the child as the first process of a new pid namespace. A process that had
+    /// made the namespace by `unshare` could start no more threads.
+    ///
+    /// # Safety
+    ///
+    /// The process must have one thread.
+    pub unsafe fn fork_as_first() -> io::Result<Option<Pid>> {
+        let flags = libc::c_long::from(libc::CLONE_NEWPID | libc::SIGCHLD);
+        // SAFETY: with no stack of its own, the child goes on in a copy of this one, as after
+        // `fork`. The C library's handlers, which this skips, only free other threads' locks.
+        let child =
+            unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) };
+        Ok(Pid::from_raw(checked(child)? as i32))
+    }
+
     /// Sets attributes on a mount and on all the mounts below it.
     pub fn restrict_mounts(tree: BorrowedFd, attributes: MountAttrFlags) -> io::Result<()> {
         // struct mount_attr: what to set, what to clear, propagation, and a user namespace.

@@ -97,7 +97,8 @@ impl Host {
                 Link::from(last).send(&Reply::Ok(guard?.answer(&query)?)).ok()?
             }
             // Resolvers connect to each address that they were given, only to sort them.
-            Request::Datagram { to, only_connects: true, .. } if is_stand_in(to.ip()) => {}
+            Request::Datagram { to, only_connects: true, .. }
+                if is_stand_in(to.ip()) || to.ip().is_loopback() => {}
             Request::Datagram { to, pid, .. } => guard?.refuse_udp(to, pid),
             Request::Bind(on) => {
                 reply(last, if is_taken(on) { Err(Errno::ADDRINUSE) } else { Ok(None) })

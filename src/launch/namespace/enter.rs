@@ -32,7 +32,8 @@ pub unsafe fn enter(link: &Link) -> Result<Inside> {
     let [near, broker] = Link::pair()?;
     process::chdir("/proc")?;
     // SAFETY: the caller vouches for it, and no thread has been started since.
-    if let Some(first) = unsafe { sys::fork() }.context("cannot start the jail's first process")? {
+    let first = unsafe { sys::fork_as_first() };
+    if let Some(first) = first.context("cannot start the jail's first process")? {
         drop((mounted, broker));
         serve_sockets(near);
         while process::waitpid(Some(first), WaitOptions::empty())
@@ -109,7 +110,7 @@ fn end_all() {
 
 fn make_namespaces(network: bool) -> Result<()> {
     let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
-    let mut namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    let mut namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWIPC;
     namespaces.set(UnshareFlags::NEWNET, !network);
     let forbidden = |cause: std::io::Error| anyhow!("user namespaces are not available ({cause})");
     match sys::unshare(namespaces | UnshareFlags::NEWUSER) {

@@ -21,7 +21,7 @@ pub fn can_read_callers() -> bool {
 /// Whether the call behind [`Caller::take`] is there: Docker's seccomp profile refuses it.
 pub fn can_take_descriptors() -> bool {
     let own = process::pidfd_open(process::getpid(), PidfdFlags::empty());
-    own.and_then(|own| process::pidfd_getfd(own, -1, PidfdGetfdFlags::empty())).err()
+    own.and_then(|own| process::pidfd_getfd(own, i32::MAX, PidfdGetfdFlags::empty())).err()
         == Some(Errno::BADF)
 }
 
@@ -74,11 +74,12 @@ impl Caller {
 
     /// A copy of one of its descriptors, through which a socket can be used.
     pub fn take(self, number: u64) -> Result<OwnedFd> {
+        let number = i32::try_from(number as u32).map_err(|_| Errno::BADF)?;
         let open =
             |id: u32| process::pidfd_open(Pid::from_raw(id as i32)?, PidfdFlags::empty()).ok();
         let process =
             open(self.0).or_else(|| open(self.status("Tgid:", 10)?)).ok_or(Errno::SRCH)?;
-        process::pidfd_getfd(process, number as i32, PidfdGetfdFlags::empty())
+        process::pidfd_getfd(process, number, PidfdGetfdFlags::empty())
     }
 
     pub fn umask(self) -> Result<u32> {

@@ -69,7 +69,10 @@ except OSError: print('refused')";
             confined(&world, &flags, CODE)
                 .succeeds()
                 .prints_exactly("named ok\nrelative ok\nrefused\n");
-            assert_eq!(logged(&world, "connect")[0]["path"], world.arg("../outside/agent"));
+            assert_eq!(
+                logged(&world, "connect")[0]["path"],
+                world.arg(world.outside.join("agent"))
+            );
         }
         let refused = |flags: &[&str]| world.sh(flags, "echo ran").exits(125).prints_exactly("");
         refused(&["--socket", "../outside/secret"]).says("takes a Unix socket");

@@ -43,7 +43,7 @@ pub fn raise(plan: &Plan) -> Result<()> {
     for device in devices.chain(plan.terminal.iter().map(Into::into)) {
         allow(&device, AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev)?;
     }
-    if let Some(socket) = &plan.control {
+    if let Some(socket) = plan.control.as_ref().filter(|_| linux::can_refuse_named_sockets()) {
         allow(socket.as_ref(), AccessFs::ResolveUnix.into())?;
     }
     let status = linux::allow_standard_streams(rules, handled)?.restrict_self()?;

@@ -88,7 +88,7 @@ FLOWS = [
         manifest("app") + "yarn install",
         "yarn add ms@2.1.3",
         then=f"yarn {REQUIRE_MS}",
-        explained_by="inside the jail",
+        explained_by="only in the jail",
     ),
     Flow("bun: add", manifest("app"), "bun add ms@2.1.3", then=REQUIRE_MS),
     Flow("Vite: build with a `.env`", manifest("app") + VITE, "vite build"),
@@ -117,7 +117,7 @@ FLOWS = [
         POETRY,
         "poetry add idna==3.10",
         then="poetry run python -c 'import idna'",
-        explained_by="inside the jail",
+        explained_by="only in the jail",
     ),
     Flow("Python: a process pool", POOL, "python3 work.py"),
     Flow(

@@ -6,6 +6,9 @@ use std::process::ExitCode;
 
 use fusejail_policy::audit::RunKind;
 use fusejail_policy::content::redact;
+use fusejail_policy::dirs::Dirs;
+use fusejail_policy::engine::{Policy, Setup};
+use fusejail_policy::path::resolve;
 
 use crate::{browse, say};
 
@@ -23,7 +26,9 @@ impl Args {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         let file = browse::expanded(&self.file)?;
         let mut settings = browse::saved_roots(RunKind::Files);
-        if self.show_secrets {
+        // What can never be shown is refused when it is read, as without the flag.
+        let built_in = || anyhow::Ok(Policy::new(Setup::new(Dirs::from_env()?)));
+        if self.show_secrets && built_in()?.check_unprotectable(&resolve(&file)?.path).is_ok() {
             settings = settings.unprotect(&file);
         }
         browse::run(settings, |files| {

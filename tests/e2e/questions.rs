@@ -132,7 +132,7 @@ fn a_question_fits_into_a_raw_prompt_and_holds_up_nothing_else() {
     let mut terminal = asked(&world, script);
     world.write("go", "");
     eventually("other work goes on", || world.exists("meanwhile"));
-    terminal.send("y").expect("pick: ").send("k").expect("got k").expect("details");
+    terminal.send("y").expect("pick: ").send("k").expect("got k").expect("created 1 file");
     eventually("the terminal is restored", || terminal.is_cooked());
 }
 

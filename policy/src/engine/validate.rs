@@ -26,17 +26,20 @@ impl Policy {
         policy.check_new_folders()?;
         session.grants.iter().try_for_each(|grant| policy.check_grant(grant))?;
         session.denies.iter().try_for_each(|deny| check_deniable(dirs, &deny.path))?;
-        for path in unprotected {
-            let root = Root { path: path.clone(), links: Vec::new(), access: Access::Read };
-            policy.check_root(&root)?;
-            if path.is_dir() {
-                return Err(Error::invalid(format!(
-                    "--unprotect takes one file, and {} is a folder; name each file",
-                    dirs.show(path)
-                )));
-            }
-        }
+        unprotected.iter().try_for_each(|path| policy.check_unprotectable(path))?;
         Ok(policy)
+    }
+
+    /// Refuses a resolved path whose protection cannot be lifted.
+    pub fn check_unprotectable(&self, path: &Path) -> Result<()> {
+        self.check_root(&Root { path: path.to_owned(), links: Vec::new(), access: Access::Read })?;
+        if path.is_dir() {
+            return Err(Error::invalid(format!(
+                "--unprotect takes one file, and {} is a folder; name each file",
+                self.setup.dirs.show(path)
+            )));
+        }
+        Ok(())
     }
 
     /// Refuses a Unix socket of the host's that the command may not reach, even if it is named.

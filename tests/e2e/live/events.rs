@@ -1,7 +1,7 @@
 //! The host's changes reach watchers in the jail.
 
 use super::ways;
-use crate::harness::{Running, World, eventually};
+use crate::harness::{Running, World, eventually, tool};
 
 fn watch(world: &World, flags: &[&str], paths: &[&str]) -> Running {
     let mut run =
@@ -73,32 +73,45 @@ fn a_working_folder_outlives_being_renamed_or_made_anew() {
 }
 
 #[test]
-fn node_and_vite_reload_after_a_write_and_after_a_save_by_rename() {
-    for flags in [&[][..], &["--stage"]] {
-        let world = World::new().using(&["node", "vite"]);
-        let save = |name: &str, number: u32| {
-            world.write(name, format!("console.log('version', {number} + '')"));
-            std::fs::rename(world.path(name), world.path("main.js")).unwrap();
-            std::thread::sleep(std::time::Duration::from_millis(400));
+fn real_watchers_reload_after_a_write_and_after_a_save_by_rename() {
+    // Each prints, in its own way, what `version.js` exports.
+    let serve = "import { createServer } from 'vite';
+        const server = await createServer({ server: { middlewareMode: true, ws: false } });
+        const show = async () => console.log((await server.ssrLoadModule('/version.js')).default);
+        server.watcher.on('all', () => setTimeout(show, 100));
+        await show();";
+    let watchers: [&[&str]; 4] = [
+        &["node", "--watch", "main.js"],
+        &["node", "serve.js"],
+        &["tsc", "--watch", "--noEmit", "--checkJs", "--lib", "es5", "typed.js"],
+        &["vitest", "--watch", "--globals"],
+    ];
+    for (watcher, flags) in watchers.into_iter().flat_map(|it| [(it, &[][..]), (it, &["--stage"])])
+    {
+        let world = World::new().using(&["node", "watchers"]);
+        let (import, modules) =
+            ("import version from './version.js';", tool("vite").join("lib/node_modules"));
+        world.symlink(&modules, "node_modules");
+        world.write("package.json", r#"{"type": "module"}"#);
+        world.write("serve.js", serve.replace("server: {", "cacheDir: '/tmp/vite', server: {"));
+        world.write("main.js", format!("{import} console.log(version)"));
+        world.write("typed.js", format!("{import} /** @type {{''}} */ const none = version;"));
+        world.write("a.test.js", format!("{import} test('a', () => console.log(version))"));
+        let save = |name: &str, word: &str| {
+            world.write(name, format!("const version = 'is-{word}'; export default version;"));
+            std::fs::rename(world.path(name), world.path("version.js")).unwrap();
         };
-        save("main.js", 1);
-        let mut node = world.run(flags, &["node", "--watch", "main.js"]).spawn();
-        node.expect("version 1");
-        // A tool says nothing when it starts to watch, so the first save is repeated.
-        eventually("Node starts again", || {
-            save("main.js", 2);
-            node.so_far().contains("version 2")
-        });
-        save("saving", 3);
-        node.expect("version 3");
-        drop(node);
-
-        world.write("index.html", "<script type=module src=/main.js></script>");
-        let mut vite = world.run(flags, &["vite", "build", "--watch"]).env("NO_COLOR", "1").spawn();
-        vite.expect("built in");
-        eventually("Vite builds again", || {
-            save("saving", 4);
-            vite.so_far().matches("built in").count() > 1
-        });
+        save("version.js", "first");
+        let flags = [flags, &["--read", modules.to_str().unwrap()]].concat();
+        let mut running = world.run(&flags, watcher).spawn();
+        running.expect("is-first");
+        for (name, word) in [("version.js", "written"), ("saving", "renamed")] {
+            // A tool says nothing when it starts to watch, so the save is repeated.
+            eventually(&format!("{} shows that it was {word}", watcher[0]), || {
+                save(name, word);
+                std::thread::sleep(std::time::Duration::from_millis(700));
+                running.so_far().contains(word)
+            });
+        }
     }
 }

@@ -139,7 +139,7 @@ impl Jail {
             is_staged: invocation.options.stage,
             stores: stage::Stores::new(&invocation.options),
             notes,
-            warnings: Mutex::new(invocation.idle_reads()),
+            warnings: Mutex::new([invocation.idle_reads(), invocation.idle_names()].concat()),
         })
     }
 

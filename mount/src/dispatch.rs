@@ -281,12 +281,12 @@ impl Filesystem for crate::Filesystem {
         self.now("write", req, reply, |call| data::write(call, handle.0, offset, data, appends));
     }
 
-    /// Only a draft holds writes back.
+    /// Only a draft and a masked file hold writes back.
     #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     fn flush(&self, req: &Request, node: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
         #[cfg(target_os = "linux")]
         self.0.core.locks.flush(node.0, owner.0);
-        self.serve("flush", req, reply, move |call| draft::flush(call, handle.0));
+        self.serve("flush", req, reply, move |call| data::flush(call, handle.0));
     }
 
     #[cfg(target_os = "linux")]

@@ -98,11 +98,13 @@ fn clean(mut vars: BTreeMap<OsString, OsString>, pass: &[OsString]) -> Cleaned {
 
 impl Cleaned {
     /// Where `${NAME}` is not set at all, Yarn dies, and pnpm drops the whole file with the registry
-    /// that it names. So a dropped variable that `settings` refer to stays, empty.
+    /// that it names. So a dropped variable that `settings` refer to stays, empty. So does a
+    /// property of Gradle's, without which a build that names it would not start.
     fn keep_names_in(&mut self, settings: &[u8]) {
         let settings = String::from_utf8_lossy(settings);
         for name in &self.dropped {
-            let is_named = settings.contains(&format!("${{{}}}", name.display()));
+            let is_named = settings.contains(&format!("${{{}}}", name.display()))
+                || name.as_bytes().starts_with(b"ORG_GRADLE_PROJECT_");
             if is_named && !self.vars.iter().any(|(kept, _)| kept == name) {
                 self.vars.push((name.clone(), OsString::new()));
             }
@@ -237,6 +239,8 @@ mod tests {
             ("https_proxy=http://me:p@ss@proxy:80", "http://proxy:80"),
             ("https_proxy=me:pw@proxy:8080", "proxy:8080"),
             ("GOPROXY=https://me:pw@one,direct", "https://one,direct"),
+            ("GOPROXY=https://me:pw@one|https://two", "https://one,https://two"),
+            ("PUB_HOSTED_URL=https://me:pw@one/", "https://one/"),
             ("NODEJS_ORG_MIRROR=https://me:pw@one/", "https://one/"),
             ("UV_DEFAULT_INDEX=https://one/?token=abc", "https://one/?token=xxx"),
             (&format!("PIP_INDEX_URL=https://a/{token}/"), &format!("https://a/{:x<26}/", "")),

@@ -176,6 +176,16 @@ impl Invocation<'_> {
         real(read).into_iter().filter(is_idle).map(warning).collect()
     }
 
+    /// A warning for each `--protect` that names a folder here, of which it protects nothing.
+    pub(super) fn idle_names(&self) -> Vec<String> {
+        let names = self.options.protect.iter().cloned().map(String::from);
+        let warning = |name: String| {
+            let name = self.dirs.argument(name.as_ref());
+            format!("--protect {name} is for files; refuse that folder with --deny {name}")
+        };
+        names.filter(|name| Path::new(name).is_dir()).map(warning).collect()
+    }
+
     pub fn terms(&self) -> Result<Terms> {
         let Self { flags, command, dirs, options, permissions, .. } = self;
         let (cwd, project) = (self.cwd.clone(), self.project.clone());

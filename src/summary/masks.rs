@@ -62,10 +62,11 @@ impl Summary<'_> {
             path,
             advice,
         }));
-        for (path, keys) in masks.edited_dotenvs(&*self.jail.files()) {
+        for (path, keys, was_masked) in masks.edited_dotenvs(&*self.jail.files()) {
             let keys: Vec<_> = keys.iter().map(printable).collect();
+            let kept = if was_masked { "; what was masked is kept in a comment" } else { "" };
             let advice =
-                format!("changed {}; tools outside the jail will use this", keys.join(", "));
+                format!("changed {}; tools outside the jail will use this{kept}", keys.join(", "));
             rows.push(Row { label: "review", op: "write".into(), path: self.show(path), advice });
         }
         rows

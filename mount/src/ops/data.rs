@@ -90,6 +90,20 @@ pub(super) fn truncate(call: &Call, open: &Handle, size: u64) -> Result<()> {
     draft::edit(call, open, draft, Edit::Truncate(size))
 }
 
+/// Settles an edit that was held back, now that a descriptor is closed.
+pub fn flush(call: &Call, number: u64) -> Result<()> {
+    let open = call.handles.lock().get(number);
+    open.map_or(Ok(()), |open| finish_masked(call, &open))?;
+    draft::flush(call, number)
+}
+
+pub(super) fn finish_masked(call: &Call, open: &Handle) -> Result<()> {
+    match open.masked.as_ref().filter(|it| open.writes && it.lock().is_unfinished()) {
+        Some(it) => noting_refusal(call, open, open.file.change(0, |file| it.lock().flush(file))),
+        None => Ok(()),
+    }
+}
+
 /// Logs an edit that a filter did not take.
 fn noting_refusal<T>(call: &Call, open: &Handle, edited: io::Result<T>) -> Result<T> {
     let is_refused = edited.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::PermissionDenied);

@@ -13,7 +13,7 @@ use fuser::{FopenFlags, INodeNo};
 use rustix::fs::OFlags;
 
 use super::Found;
-use super::data::still_allowed;
+use super::data::{finish_masked, still_allowed};
 use super::draft::{self, Draft, Edit};
 use super::lookup::attach;
 use super::owners::{SET_ID, drop_set_id, hand_over};
@@ -249,11 +249,8 @@ fn register(call: &Call, handle: Handle) -> Opened {
         // Nothing else would tell macOS that the host has changed the file.
         _ => FopenFlags::empty(),
     };
-    let flags = if handle.draft.is_some() || may_be_locked(call, &handle) {
-        flags
-    } else {
-        flags | NO_FLUSH
-    };
+    let holds_writes = handle.draft.is_some() || handle.writes && handle.masked.is_some();
+    let flags = if holds_writes || may_be_locked(call, &handle) { flags } else { flags | NO_FLUSH };
     Opened { handle: call.handles.lock().insert(handle), flags }
 }
 
@@ -278,7 +275,8 @@ pub fn release(call: &Call, handle: u64) {
     // Closing may wait for the disk, and so comes after the lock is let go.
     let Some(closed) = call.handles.lock().remove(handle) else { return };
     // A flush has done this, and told of a failure, if the kernel sent one.
-    let _ = draft::finish(call, &closed);
+    let _ = draft::finish(call, &closed).and_then(|()| finish_masked(call, &closed));
+    closed.masked.iter().filter(|_| closed.writes).for_each(|masked| masked.lock().release());
     #[cfg(target_os = "linux")]
     call.locks.release(closed.node, handle);
 }

@@ -88,6 +88,11 @@ pub(crate) fn holds_executed(path: &Path) -> bool {
     BUILTIN.executed.iter().any(|it| (1..it.0.len()).any(|skipped| fits(&it.0[skipped..], &names)))
 }
 
+/// Whether `path` is in a cache that tools try to write, and do without.
+pub(crate) fn is_optional_write(path: &Path) -> bool {
+    path.iter().any(|name| BUILTIN.optional_writes.contains(name))
+}
+
 pub(crate) fn is_package_tree(name: &OsStr) -> bool {
     BUILTIN.package_trees.contains(name)
 }

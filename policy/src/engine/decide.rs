@@ -241,7 +241,7 @@ impl<'p> Case<'_, 'p> {
         if at.has(Mark::Ancestor) && self.only_looks() {
             return self.allow(Backing::Ancestor, Reason::Ancestor, at.depth);
         }
-        let is_optional = || self.path.iter().any(|name| BUILTIN.optional_writes.contains(name));
+        let is_optional = || super::is_optional_write(self.path);
         if let Some(depth) =
             [Mark::Toolchain, Mark::Settings, Mark::System].iter().find_map(|m| at.met(*m))
         {

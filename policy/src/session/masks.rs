@@ -135,13 +135,16 @@ impl Masks {
         found
     }
 
-    /// Each dotenv file that was edited, with the keys that changed.
-    pub fn edited_dotenvs(&self, host: &dyn FileTree) -> Vec<(&Path, Vec<String>)> {
+    /// Each dotenv file that was edited, with the keys that changed, and whether one was masked.
+    pub fn edited_dotenvs(&self, host: &dyn FileTree) -> Vec<(&Path, Vec<String>, bool)> {
         let changes = self.dotenvs.iter().filter_map(|(path, before)| {
             let after = host.content(path)?;
-            Some((path.as_path(), dotenv::changed_keys(before, &after)))
+            let (keys, masked) =
+                (dotenv::changed_keys(before, &after), dotenv::masked_keys(before));
+            let was_masked = masked.iter().any(|key| keys.binary_search(key).is_ok());
+            Some((path.as_path(), keys, was_masked))
         });
-        changes.filter(|(_, keys)| !keys.is_empty()).collect()
+        changes.filter(|(_, keys, _)| !keys.is_empty()).collect()
     }
 }
 

@@ -50,11 +50,31 @@ pub(super) fn remove(format: Format, bytes: &[u8], items: &[Item]) -> Vec<u8> {
             let mut text = text.to_vec();
             in_address.into_iter().for_each(|secret| text[secret].fill(b'x'));
             let mut kept = if blank { b"#".to_vec() } else { without(&text, cuts) };
+            if format == Format::Properties && item.kind == ItemKind::Entry {
+                kept = as_property(&item.key, (!blank).then_some(kept), text.len());
+            }
             kept.resize(text.len(), b' ');
             stripped[start..end].copy_from_slice(&kept);
         }
     }
     stripped
+}
+
+/// The line that is `kept`, or else the key alone, ended so that the blanks after it are no value.
+fn as_property(key: &[u8], kept: Option<Vec<u8>>, room: usize) -> Vec<u8> {
+    let is_name = |key: &&[u8]| key.len() < room && content::secret_spans(key).is_empty();
+    let emptied = || Some(key).filter(is_name).map_or(b"#".to_vec(), |key| [key, b"="].concat());
+    let mut line = kept.unwrap_or_else(emptied);
+    stop_at_refusal(key, &mut line);
+    line.push(b'\n');
+    line
+}
+
+/// After `|`, Go asks the next proxy on any error, as on one that refuses it for want of a login.
+pub(super) fn stop_at_refusal(key: &[u8], value: &mut [u8]) {
+    if key == b"GOPROXY" {
+        value.iter_mut().filter(|byte| **byte == b'|').for_each(|byte| *byte = b',');
+    }
 }
 
 /// Whether the secret is a part of a URL, as some registries have it in their path.

@@ -44,6 +44,13 @@ pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
                 parents.push((indent, key));
             }
         }
+        while format == Format::Properties && kind == ItemKind::Entry && bytes[end - 1] == b'\\' {
+            let next = line_end(bytes, next_line(bytes, end).0);
+            if next == end {
+                break;
+            }
+            end = next;
+        }
         let is_multiline = end > line_end(bytes, start);
         let value = match kind {
             ItemKind::Entry if is_multiline => &bytes[start + line.len() - value.len()..end],

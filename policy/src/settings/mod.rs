@@ -28,6 +28,9 @@ pub enum Format {
     GitConfig,
     /// Any other tool's settings, in INI, TOML or YAML.
     Plain,
+    /// Gradle's properties and Go's `env`, where a blank after a value is a part of it. A credential
+    /// keeps its key, without which a build that names it would not start.
+    Properties,
     /// Maven's, which cannot be edited while it holds credentials.
     Xml,
     /// Gradle's, likewise.
@@ -75,7 +78,7 @@ fn is_too_large(edited: &[u8]) -> bool {
 fn parse(format: Format, bytes: &[u8]) -> Option<Vec<Item>> {
     match format {
         Format::GitConfig => git::parse(bytes).ok(),
-        Format::Npmrc | Format::Plain => Some(lines::parse(format, bytes)),
+        Format::Npmrc | Format::Plain | Format::Properties => Some(lines::parse(format, bytes)),
         Format::Xml | Format::Script => None,
     }
 }

@@ -1,13 +1,13 @@
 //! Variables without their credentials.
 
-use super::credentials::{bare_proxy_login, without};
+use super::credentials::{bare_proxy_login, stop_at_refusal, without};
 use crate::content::{self, assigned, contains, hints_at_credential, is_credential_name};
 
 /// These only look like credentials.
 const HARMLESS: [&str; 3] = ["PWD", "OLDPWD", "COREPACK_INTEGRITY_KEYS"];
 /// A variable with one of these words in its name says which server to ask. Without it a tool would
 /// quietly turn to another, so it keeps its address.
-const ROUTES: [&str; 17] = [
+const ROUTES: [&str; 18] = [
     "proxy",
     "registry",
     "registries",
@@ -16,6 +16,7 @@ const ROUTES: [&str; 17] = [
     "repo",
     "repourl",
     "repository",
+    "repositories",
     "server",
     "endpoint",
     "links",
@@ -50,9 +51,19 @@ pub fn strip_variable(name: &[u8], value: &[u8]) -> Option<Vec<u8>> {
         Some(value.to_vec())
     } else if value.starts_with(b"-") {
         without_properties(value)
+    } else if is_address && words.iter().any(is_route) || is_web_address(value) {
+        let mut kept = address(value, is_proxy);
+        stop_at_refusal(name, &mut kept);
+        Some(kept)
     } else {
-        (is_address && words.iter().any(is_route)).then(|| address(value, is_proxy))
+        None
     }
+}
+
+/// Whatever its variable is called, one address of the web says which server to ask.
+fn is_web_address(value: &[u8]) -> bool {
+    (value.starts_with(b"http://") || value.starts_with(b"https://"))
+        && !value.iter().any(u8::is_ascii_whitespace)
 }
 
 /// The addresses in `value` without their logins, and with `x` for any other secret in them.

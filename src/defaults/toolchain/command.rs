@@ -124,6 +124,9 @@ impl Search<'_> {
     fn grant_program(&mut self, named: &Path, role: Role) -> Option<PathBuf> {
         let found = self.finder.resolve(named)?;
         let file = found.path.clone();
+        if is_system(&file) && role == Role::Generator {
+            self.checkout_in_system(&file);
+        }
         if is_system(&file) && found.links.iter().all(|link| is_system(link)) {
             return (role == Role::Generator).then_some(file);
         }

@@ -49,6 +49,9 @@ impl Search<'_> {
             return;
         }
         let Some(kind) = kind_of(prefix) else { return };
+        if kind.is_generic() && prefix.join(".git").exists() {
+            self.checkouts.push(prefix.into());
+        }
         let is_part = |path: &Path| PARTS.contains(&name_of(path));
         let entries: Vec<_> = listing(prefix).map(|entry| entry.path()).collect();
         if self.finder.is_narrow(prefix) && (kind.whole || entries.iter().all(|it| is_part(it))) {

@@ -44,6 +44,13 @@ const KINDS: &[ToolchainKind] = &[
     parts(&["bin", "libexec"], &[]),
 ];
 
+impl ToolchainKind {
+    /// Whether anybody's sources may be laid out like this.
+    pub fn is_generic(&self) -> bool {
+        self.signs.is_empty() || self.signs.contains(&"bin")
+    }
+}
+
 /// Anything else whose `lib` holds what [`is_library`] knows: Node, Python, Ruby, Maven.
 const WITH_LIBRARIES: ToolchainKind = parts(&[], &["boot", "conf"]);
 

@@ -64,6 +64,14 @@ impl Search<'_> {
         }
     }
 
+    /// Notes the repository that a script in the system's folders lies in, as in `/usr/src/app`.
+    pub(super) fn checkout_in_system(&mut self, script: &Path) {
+        // Homebrew's repository and the history of `/etc` are nearer to the top.
+        let folders = script.ancestors().skip(1).take(PACKAGE_DEPTH);
+        let mut folders = folders.filter(|it| it.iter().count() > 3 && !it.ends_with("Homebrew"));
+        self.checkouts.extend(folders.find(|it| it.join(".git").exists()).map(PathBuf::from));
+    }
+
     /// Grants a generator's folder, and the folders above it in which Node finds its dependencies.
     fn package(&mut self, package: Resolved) {
         if self.finder.in_project(&package.path) {

@@ -73,7 +73,8 @@ fn protect_adds_a_secret_name() {
         .prints("main")
         .leaks_nothing();
     world.sh(&[], "cat infra/prod.tfstate").succeeds().prints(SECRET);
-    for (name, fix) in [("infra/*.tfstate", "--deny"), ("infra", "--deny"), ("*.tf*", "one *")] {
+    world.sh(&["--protect", "infra"], "true").succeeds().says("with --deny infra");
+    for (name, fix) in [("infra/*.tfstate", "--deny"), ("*.tf*", "one *")] {
         let run =
             world.sh(&["--protect", name], "echo ran").output().says(fix).never_shows("ran\n");
         assert!(!run.status.success());
@@ -105,4 +106,23 @@ fn the_machines_settings_are_stripped_like_the_users() {
         "mount --bind ~/etc /etc; $FUSEJAIL run -- cat /etc/pip.conf /etc/gitconfig /etc/npmrc";
     let run = world.host(script).under(&["unshare", "--map-root-user", "--mount"]).succeeds();
     run.leaks_nothing().prints("https://a.invalid/").prints("b = kept").prints("fund=false");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_checkout_is_protected_in_a_system_folder_and_when_it_looks_like_an_installation() {
+    let world = World::new();
+    for file in [".git/HEAD", "lib/tool.jar", "etc/plain"] {
+        world.write(format!("~/src/mono/{file}"), "plain\n");
+    }
+    world.write("~/src/mono/etc/.env", format!("NAME={SECRET}\n"));
+    world.write_executable(
+        "~/src/mono/bin/gen",
+        "#!/bin/sh\ncd \"${0%/*}/../etc\"; cat plain .env\n",
+    );
+    for folder in ["~/src", "/usr/src"] {
+        let script = format!("mount --bind ~/src /usr/src; $FUSEJAIL run -- {folder}/mono/bin/gen");
+        let run = world.host(&script).under(&["unshare", "--map-root-user", "--mount"]).exits(1);
+        run.prints_exactly("plain\n").was_denied("mono/etc/.env");
+    }
 }

@@ -38,10 +38,13 @@ fn edits_in_place_and_by_rename_keep_the_real_values() {
             "PORT",
         ),
         ("sed s/3000/4000/ .env > /tmp/a; cat /tmp/a > .env", changed.clone(), "PORT"),
+        ("sed s/3000/4000/ .env > /tmp/a; cp /tmp/a .env", changed.clone(), "PORT"),
+        ("sed s/3000/4000/ .env > /tmp/a; dd if=/tmp/a of=.env bs=1", changed.clone(), "PORT"),
         ("sed s/3000/4000/ .env > /tmp/a; mv /tmp/a .env", changed.clone(), "PORT"),
         (
             "sed -i /DB_PASSWORD/s/=.*/=new/ .env",
-            dotenv().replace(&format!("\"{SECRET}\""), "new"),
+            dotenv().replace(&format!("\"{SECRET}\""), "new")
+                + &format!("# DB_PASSWORD=\"{SECRET}\"\n"),
             "DB_PASSWORD",
         ),
     ] {
@@ -65,12 +68,27 @@ fn a_staged_edit_is_applied_with_the_real_values() {
 }
 
 #[test]
+fn an_edit_can_be_undone_and_its_diff_shows_no_secret() {
+    for edit in ["echo A=1 > .env", "sed -i s/PASSWORD=.*/PASSWORD=/ .env"] {
+        let world = world();
+        world.sh(SELECTIVE, edit).succeeds().says("what was masked is kept in a comment");
+        assert_eq!(world.read(".env").matches(SECRET).count(), 2, "{edit}");
+        world.fusejail(&["diff", "--last"]).succeeds().prints(".env").leaks_nothing();
+        world.fusejail(&["undo", "--last"]).succeeds();
+        assert_eq!(world.read(".env"), dotenv(), "{edit}");
+    }
+}
+
+#[test]
 fn an_edit_that_would_bare_a_value_is_refused() {
     let world = world();
     for edit in [
         "echo 'VITE_X=${DB_PASSWORD}' >> .env",
         "sed -i '1i VITE_X=\"' .env",
         "sed -i s/DB_PASSWORD/VITE_X/ .env",
+        "sed s/DB_PASSWORD/VITE_X/ .env > /tmp/a; cat /tmp/a > .env",
+        "{ echo A=1; echo 'VITE_X=$DB_PASSWORD'; echo B=1; } > .env",
+        "printf 'VITE_X=\"' | dd of=.env",
     ] {
         let run = world.sh(SELECTIVE, &format!("{edit} || echo held; cat .env")).succeeds();
         run.prints("held\n").prints("PORT=3000").leaks_nothing().says("make it yourself");

@@ -53,7 +53,7 @@ fn gradles_settings_keep_all_but_their_credentials() {
         .sh(&[], "cat ~/.gradle/gradle.properties ~/.gradle/init.d/*")
         .succeeds()
         .leaks_nothing();
-    run.prints("org.gradle.daemon=false")
+    run.prints("org.gradle.daemon=false\ncorpPassword=\n")
         .prints("url 'https://a.invalid'")
         .prints("password = \"xxx");
 }

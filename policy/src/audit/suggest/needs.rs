@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Access;
 use crate::audit::{Header, LoggedRule, Op, Outcome, Record};
-use crate::engine::Reason;
+use crate::engine::{Reason, is_optional_write};
 use crate::text::decode;
 
 /// The reasons for a refusal that a grant overcomes.
@@ -41,7 +41,7 @@ impl Needs {
             Op::Create | Op::Write | Op::Delete => Access::Write,
             _ => return,
         };
-        if !path.is_absolute() {
+        if !path.is_absolute() || is_optional_write(&path) {
             return;
         }
         let is_any_of = |reasons: &[Reason]| reasons.iter().any(|known| known.id() == reason);

@@ -6,13 +6,13 @@ use std::ops::Range;
 use super::parse::{Kind, Line, parse};
 use super::plain::is_balanced;
 use super::{is_shown, show};
-use crate::content::{contains, hints_at_credential, is_line_break, run_end};
+use crate::content::{SCAN_LIMIT, contains, hints_at_credential, is_line_break, run_end};
 
 /// What the real file should hold after a command, shown [`show`]'s copy, wrote `edited`.
 ///
-/// A masked line that is gone is kept as a comment, since a file is empty for a moment whenever it
-/// is saved in place. `None` if the edit would put a mask in the file, bare a masked value, or
-/// refer to one.
+/// A masked line that is gone or has a new value is kept as a comment: the command could not know
+/// what it threw away, and a file is empty for a moment whenever it is saved in place. `None` if
+/// the edit would put a mask in the file, bare a masked value, or refer to one.
 pub fn merge(original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
     let shown = show(original);
     if edited == shown {
@@ -30,21 +30,21 @@ pub fn merge(original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
     // Lines that were left alone come first, so that no other takes their values.
     let kept: Vec<_> =
         written.iter().map(|line| merge.unchanged(&edited[line.span.clone()])).collect();
-    let (mut merged, mut done, mut kinds) = (Vec::new(), 0, Vec::new());
+    let (mut done, mut kinds) = (0, Vec::new());
     for (line, kept) in written.iter().zip(kept) {
-        merged.extend(&edited[done..line.span.start]);
-        let start = merged.len();
+        merge.push_new(&edited[done..line.span.start]);
+        let start = merge.merged.len();
         match kept {
-            Some(kept) => merged.extend(&original[kept.span.clone()]),
-            None => merged.extend(merge.changed(edited, line)?),
+            Some(kept) => merge.push_real(kept.span.clone()),
+            None => merge.push_changed(edited, line)?,
         }
-        kinds.push((kept.map_or(line.kind, |kept| kept.kind), start..merged.len()));
+        kinds.push((kept.map_or(line.kind, |kept| kept.kind), start..merge.merged.len()));
         done = line.span.end;
     }
-    merged.extend(&edited[done..]);
+    merge.push_new(&edited[done..]);
 
     // Each line must still be a line of its own: no quote may have swallowed the next.
-    let again = parse(&merged)?;
+    let again = parse(&merge.merged)?;
     let is_same = |(line, (kind, span)): (&Line, &(Kind, Range<usize>))| {
         line.kind == *kind && (line.span == *span || line.is_open && line.span.start == span.start)
     };
@@ -56,16 +56,16 @@ pub fn merge(original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
     {
         return None;
     }
-    let newline: &[u8] = if contains(original, "\r\n") { b"\r\n" } else { b"\n" };
-    for text in lost.iter().flat_map(|text| text.split(|byte| is_line_break(*byte))) {
-        if merged.last().is_some_and(|last| !is_line_break(*last)) {
-            merged.extend(newline);
-        }
-        if !text.is_empty() {
-            merged.extend([if text[0] == b'#' { &b""[..] } else { b"# " }, text, newline].concat());
-        }
-    }
-    Some(merged)
+    lost.into_iter().for_each(|line| merge.push_as_comment(line));
+    merge.finish()
+}
+
+/// Whether an edit that [`merge`] refuses may be one that has not been written to its end.
+pub fn may_go_on(original: &[u8], edited: &[u8]) -> bool {
+    let last = edited.iter().rposition(|byte| is_line_break(*byte)).map_or(0, |at| at + 1);
+    last < edited.len()
+        && !edited[last..].contains(&b'$')
+        && merge(original, &edited[..last]).is_some()
 }
 
 struct Merge<'a> {
@@ -75,10 +75,14 @@ struct Merge<'a> {
     /// The indices of the real lines, by how they were shown and by their keys.
     by_text: HashMap<&'a [u8], VecDeque<usize>>,
     by_key: HashMap<&'a [u8], VecDeque<usize>>,
-    /// Whether each real line has found its place, or was given a new value.
+    /// Whether all that is masked in each real line has found its place.
     is_used: Vec<bool>,
     /// The keys whose values are masked, or lead to one that is.
     secret_keys: HashSet<&'a [u8]>,
+    newline: &'static [u8],
+    merged: Vec<u8>,
+    /// For each byte of that, whether the command has not seen it.
+    is_unseen: Vec<bool>,
 }
 
 impl<'a> Merge<'a> {
@@ -89,14 +93,16 @@ impl<'a> Merge<'a> {
         for (index, line) in real.iter().enumerate() {
             let key = &original[line.key.clone()];
             by_text.entry(&shown[line.span.clone()]).or_default().push_back(index);
-            // An entry's value counts before that of a comment with the same key.
-            match line.kind {
-                Kind::Entry => by_key.entry(key).or_default().push_front(index),
-                _ => by_key.entry(key).or_default().push_back(index),
-            }
             let refers = original[line.value.clone()].contains(&b'$');
-            if line.kind == Kind::Entry && (refers || !is_shown(original, line)) {
+            // A comment counts too, as its `#` can be taken away later.
+            if !key.is_empty() && (refers || !is_shown(original, line)) {
                 secret_keys.insert(key);
+            }
+        }
+        // An entry's value counts before that of a comment with the same key.
+        for kind in [Kind::Entry, Kind::Comment] {
+            for (index, line) in real.iter().enumerate().filter(|(_, line)| line.kind == kind) {
+                by_key.entry(&original[line.key.clone()]).or_default().push_back(index);
             }
         }
         Self {
@@ -107,7 +113,50 @@ impl<'a> Merge<'a> {
             by_key,
             is_used: vec![false; real.len()],
             secret_keys,
+            newline: if contains(original, "\r\n") { b"\r\n" } else { b"\n" },
+            merged: Vec::new(),
+            is_unseen: Vec::new(),
         }
+    }
+
+    fn push_new(&mut self, text: &[u8]) {
+        self.merged.extend(text);
+        self.is_unseen.resize(self.merged.len(), false);
+    }
+
+    fn push_real(&mut self, span: Range<usize>) {
+        self.merged.extend(&self.original[span.clone()]);
+        self.is_unseen.extend(span.map(|at| self.original[at] != self.shown[at]));
+    }
+
+    fn push_as_comment(&mut self, line: &Line) {
+        if self.merged.last().is_some_and(|last| !is_line_break(*last)) {
+            self.push_new(self.newline);
+        }
+        // After a bar, no part of a value can pass for a key, which would be shown.
+        let mut lead = match line.kind {
+            Kind::Comment => "",
+            Kind::Entry => "# ",
+            Kind::Stray => "# | ",
+        };
+        let mut at = line.span.start;
+        while at < line.span.end {
+            let end = run_end(self.original, at, |byte| !is_line_break(byte));
+            self.push_new(lead.as_bytes());
+            self.push_real(at..end);
+            self.push_new(self.newline);
+            (at, lead) =
+                (end + if self.original[end..].starts_with(b"\r\n") { 2 } else { 1 }, "# | ");
+        }
+    }
+
+    /// The merged file, if it would be served, and with nothing shown that was masked.
+    fn finish(self) -> Option<Vec<u8>> {
+        let shown = show(&self.merged);
+        let is_bared = |at: usize| {
+            self.is_unseen[at] && shown[at] == self.merged[at] && !b"\"'`# \t".contains(&shown[at])
+        };
+        (shown.len() <= SCAN_LIMIT && !(0..shown.len()).any(is_bared)).then_some(self.merged)
     }
 
     /// The real line that was shown as this text.
@@ -117,21 +166,17 @@ impl<'a> Merge<'a> {
         Some(&self.real[index])
     }
 
-    /// A real line with this key that has no place yet.
-    fn take(&mut self, key: &[u8], entries_only: bool) -> Option<&'a Line> {
+    /// The index of a real line with this key that has no place yet.
+    fn unplaced(&mut self, key: &[u8]) -> Option<usize> {
         let indices = self.by_key.get_mut(key).filter(|_| !key.is_empty())?;
         while self.is_used[*indices.front()?] {
             indices.pop_front();
         }
-        let index = indices[0];
-        (!entries_only || self.real[index].kind == Kind::Entry).then(|| {
-            self.is_used[index] = true;
-            &self.real[index]
-        })
+        indices.front().copied()
     }
 
-    /// What to save for a line that is not as it was shown.
-    fn changed(&mut self, edited: &[u8], line: &Line) -> Option<Vec<u8>> {
+    /// Adds a line that is not as it was shown.
+    fn push_changed(&mut self, edited: &[u8], line: &Line) -> Option<()> {
         let [text, key, value, note] =
             [&line.span, &line.key, &line.value, &line.note].map(|part| &edited[part.clone()]);
         let head = &edited[line.span.start..line.tail().start];
@@ -141,27 +186,40 @@ impl<'a> Merge<'a> {
         if line.kind == Kind::Stray || line.is_open || has_odd_break {
             return None;
         }
-        if is_mask(value) && (value.len() > 1 || self.secret_keys.contains(key)) {
+        let index = self.unplaced(key);
+        let old = index.map(|index| &self.real[index]);
+        let old_mask = old.filter(|old| !is_shown(self.original, old)).map(|old| old.value.len());
+        if is_mask(value) && (value.len() > 1 || old_mask.is_some()) {
             // The same value in other quotes, in a comment, or out of one.
-            let old = self.take(key, false)?;
-            let tail = &self.original[old.tail()];
-            let was_masked = *tail != self.shown[old.tail()] && (note.is_empty() || is_mask(note));
-            let fits = line.kind == Kind::Entry || !tail.iter().any(|byte| is_line_break(*byte));
-            return (was_masked && fits).then(|| [head, tail].concat());
+            let tail = old.filter(|_| old_mask.is_some())?.tail();
+            let is_one_line = !self.original[tail.clone()].iter().any(|it| is_line_break(*it));
+            self.is_used[index?] = true;
+            self.push_new(head);
+            self.push_real(tail);
+            let fits = line.kind == Kind::Entry || is_one_line;
+            return (fits && (note.is_empty() || is_mask(note))).then_some(());
+        }
+        // A short mask is known only on its own line.
+        let stars = value.iter().filter(|byte| **byte == b'*').count();
+        if old_mask.is_some_and(|length| stars >= length) {
+            return None;
         }
         if line.kind == Kind::Comment {
-            return (!contains(text, "***")).then(|| text.to_vec());
+            self.push_new(text);
+            return (!contains(text, "***")).then_some(());
         }
-        let old = self.take(key, true);
+        self.push_new(&edited[line.span.start..line.note.start]);
+        match old.map(|old| old.note.clone()) {
+            _ if !is_mask(note) && !contains(note, "***") => self.push_new(note),
+            Some(real) if is_mask(note) && real.len() == note.len() => {
+                self.push_real(real);
+                self.is_used[index?] = old_mask.is_none();
+            }
+            _ => return None,
+        }
         let is_noted =
             line.note.is_empty() || edited[line.value.end..line.note.start].contains(&b'#');
-        let note = match old.map(|old| &self.original[old.note.clone()]) {
-            _ if !is_mask(note) && !contains(note, "***") => note,
-            Some(real) if is_mask(note) && real.len() == note.len() => real,
-            _ => return None,
-        };
-        (is_noted && self.is_harmless(value, line.quote))
-            .then(|| [&edited[line.span.start..line.note.start], note].concat())
+        (is_noted && self.is_harmless(value, line.quote)).then_some(())
     }
 
     /// Whether a new value holds no mask, ends where it seems to, and refers to no secret.
@@ -192,13 +250,11 @@ impl<'a> Merge<'a> {
     }
 
     /// The lines that held something masked, and have found no place.
-    fn lost(&self) -> Vec<&'a [u8]> {
+    fn lost(&self) -> Vec<&'a Line> {
         let unused = self.real.iter().zip(&self.is_used).filter(|(_, is_used)| !**is_used);
-        let texts = unused.map(|(line, _)| (&self.original[line.span.clone()], line));
-        texts
-            .filter(|(text, line)| **text != self.shown[line.span.clone()])
-            .map(|it| it.0)
-            .collect()
+        let is_masked =
+            |line: &&Line| self.original[line.span.clone()] != self.shown[line.span.clone()];
+        unused.map(|(line, _)| line).filter(is_masked).collect()
     }
 }
 

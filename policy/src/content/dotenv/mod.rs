@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use merge::merge;
+pub use merge::{may_go_on, merge};
 use parse::{Kind, Line, parse};
 
 use super::{mask, secret_spans};
@@ -32,9 +32,19 @@ pub fn show(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn is_shown(bytes: &[u8], line: &Line) -> bool {
-    line.kind == Kind::Entry
-        && !line.is_open
-        && plain::is_plain(&bytes[line.key.clone()], &bytes[line.value.clone()])
+    let (key, value) = (&bytes[line.key.clone()], &bytes[line.value.clone()]);
+    match line.kind {
+        Kind::Entry => !line.is_open && plain::is_plain(key, value),
+        // An assignment that is commented out, with no remark after it.
+        Kind::Comment if !key.is_empty() && !value.iter().any(|it| b" \t#".contains(it)) => {
+            match value {
+                [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] | inner => {
+                    plain::is_plain(key, inner)
+                }
+            }
+        }
+        Kind::Comment | Kind::Stray => false,
+    }
 }
 
 fn masked(bytes: &[u8], is_shown: impl Fn(&Line) -> bool) -> Vec<u8> {

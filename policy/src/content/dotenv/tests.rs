@@ -76,7 +76,10 @@ fn edits_keep_the_real_values_of_the_other_lines() {
         }
     }
     assert_eq!(merge("A=word\n", "A=\"****\"\n").unwrap(), "A=word\n");
-    assert_eq!(merge("A=word\n", "A=other\n").unwrap(), "A=other\n");
+    assert_eq!(merge("A=word\n", "A=other\n").unwrap(), "A=other\n# A=word\n");
+    assert_eq!(merge("A=one\nA=two\n", "A='***'\nA='***'\n").unwrap(), "A=one\nA=two\n");
+    assert_eq!(merge("# PORT=1\n", &show("# PORT=1\n")[2..]).unwrap(), "PORT=1\n");
+    assert_eq!(merge("A=xy", "A=**B=1\n"), None);
 }
 
 #[test]
@@ -117,21 +120,33 @@ fn an_edit_that_would_bare_refer_to_or_save_a_mask_is_refused() {
     assert_eq!(merge(FILE, &shown.replace("DB_PASSWORD=", "VITE_X=")), None);
 }
 
+#[test]
+fn a_comment_is_no_way_around_a_mask() {
+    assert_eq!(merge("# NAME=word\n", "# NAME=****\nVITE_X=${NAME}\n"), None);
+    assert_eq!(merge("# VITE_X=a word\n", "VITE_X=******\n"), None);
+    let emptied = merge("A='one\nHIDDEN=2'\nHIDDEN too\n", "").unwrap();
+    assert_eq!(emptied, "# A='one\n# | HIDDEN=2'\n# | HIDDEN too\n");
+    assert!(!show(&emptied).contains("HIDDEN"));
+}
+
 proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn no_accepted_edit_bares_a_value_or_saves_a_mask(
-        from in any::<prop::sample::Index>(),
-        length in 0..40usize,
-        insertion in "(\n|VITE_A=|PORT=|\\\\|\"|'|#| |1){0,4}",
+    fn no_run_of_accepted_edits_bares_or_loses_a_value_or_saves_a_mask(
+        edits in prop::collection::vec(
+            (any::<prop::sample::Index>(), 0..40usize, "(\n|VITE_A=|PIN=|\\\\|\"|'|#| |1){0,4}"),
+            1..5,
+        ),
     ) {
-        let mut edited = show(FILE);
-        let from = from.index(edited.len());
-        edited.replace_range(from..edited.len().min(from + length), &insertion);
-        if let Some(merged) = merge(FILE, &edited) {
-            prop_assert!(!merged.contains("***"), "{merged}");
-            prop_assert!(!show(&merged).contains("HIDDEN"), "{merged}");
+        let mut real = FILE.to_owned();
+        for (from, length, insertion) in edits {
+            let mut edited = show(&real);
+            let from = from.index(edited.len());
+            edited.replace_range(from..edited.len().min(from + length), &insertion);
+            real = merge(&real, &edited).unwrap_or(real);
+            prop_assert!(!real.contains("***") && !show(&real).contains("HIDDEN"), "{real}");
+            prop_assert!(real.matches("HIDDEN").count() >= FILE.matches("HIDDEN").count(), "{real}");
         }
     }
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Programs that need Unix sockets of their own, and a C library with a resolver of its own.
+# Programs that need Unix sockets of their own, and runtimes with their own ways to find a host or a home.
 part node
-debian musl-tools
+debian default-jdk-headless musl-tools
 tool tsx from_npm tsx@4.23.16
 tool nx from_npm nx@24.1.1

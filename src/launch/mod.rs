@@ -63,7 +63,7 @@ pub struct Confinement {
     pub cwd: OsString,
     /// Variables that replace, or add to, those of the surroundings.
     pub variables: Vec<(OsString, OsString)>,
-    /// Folders whose real paths are to lead into the view, where that is mounted in a folder.
+    /// Files and folders whose real paths are to lead into the view, where that is mounted in a folder.
     pub real_paths: Vec<OsString>,
     /// Whether the run protects the host, as all but an audit do.
     pub is_enforced: bool,

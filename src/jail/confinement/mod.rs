@@ -105,6 +105,11 @@ impl Jail {
                     command.iter_mut().for_each(|word| *word = translator.argument(word));
                     confinement.binds = reach.all().map(Into::into).collect();
                     repository = self.admit_real_paths(&served, &mut confinement)?;
+                    if !reach.stripped.is_empty() {
+                        // Their folder is then allowed file by file, and this one may be replaced.
+                        confinement.real_paths.push(reach::RESOLVER_FILE.into());
+                        confinement.real_paths.extend(reach.stripped.iter().map(Into::into));
+                    }
                     confinement.variables.extend(translator.variables(variables, &self.cwd));
                     let of_git =
                         served.fact_source().with(|it| git_config::adjusted(self, it, &top));

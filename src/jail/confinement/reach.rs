@@ -6,6 +6,10 @@ use std::{fs, io};
 
 use fusejail_policy::engine::{Facts, Intent, Policy, Setup};
 
+pub const RESOLVER_FILE: &str = "/etc/resolv.conf";
+/// What some systems link to a place outside their own folders.
+const SYSTEM_LINKS: [&str; 2] = [RESOLVER_FILE, "/etc/ssl/certs"];
+
 #[derive(Debug, Default)]
 pub struct Reach {
     /// The system folders, or the parts of them that hold nothing protected.
@@ -14,6 +18,8 @@ pub struct Reach {
     pub toolchains: Vec<PathBuf>,
     /// Parts of the other toolchains, and settings, for programs that know them by a fixed path.
     pub besides: Vec<PathBuf>,
+    /// Settings in the system folders that hold credentials, and so are only for the view to serve.
+    pub stripped: Vec<PathBuf>,
 }
 
 impl Reach {
@@ -35,14 +41,15 @@ impl Reach {
                 false => plain_parts(policy, &root.path, &mut reach.besides),
             }
         }
+        let linked: Vec<_> = SYSTEM_LINKS.iter().flat_map(fs::canonicalize).collect();
         for (root, _) in setup.settings.iter().filter(|(root, _)| !is_system(&root.path)) {
             let is_served_as_it_is = || {
                 let verdict = policy.decide(&root.path, Intent::Read, facts);
                 verdict.permit().is_some_and(|permit| permit.filter().is_none())
             };
             // A folder's files are not judged one by one, so only the system's own link counts.
-            let is_vouched_for = root.links.first().is_some_and(|link| is_system(link))
-                && policy.mentioned_in(&root.path).is_empty();
+            let is_vouched_for =
+                linked.contains(&root.path) && policy.mentioned_in(&root.path).is_empty();
             if (is_vouched_for || root.path.is_file()) && is_served_as_it_is() {
                 // A rule holds for a file and not for its name, and resolvers replace theirs.
                 let folder =
@@ -52,6 +59,9 @@ impl Reach {
                     .push(folder.filter(|_| root.path.is_file()).unwrap_or(&root.path).into());
             }
         }
+        let formatted = setup.settings.iter().filter(|(_, format)| format.is_some());
+        let paths = formatted.map(|(root, _)| &root.path);
+        reach.stripped = paths.filter(|path| is_system(path)).cloned().collect();
         reach
     }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use fusejail_policy::engine::Setup;
@@ -44,8 +45,7 @@ impl<'a> Translator<'a> {
     pub fn variables(&self, all: &[(OsString, OsString)], cwd: &Path) -> Vec<(OsString, OsString)> {
         let mut changed = Vec::new();
         for (name, value) in all {
-            let items = value.as_bytes().split(|byte| *byte == b':').map(OsStr::from_bytes);
-            let inside = items.map(|item| self.path(item)).collect::<Vec<_>>().join(":".as_ref());
+            let inside = self.value(name, value);
             if inside != *value {
                 changed.push((name.clone(), inside));
             }
@@ -60,13 +60,54 @@ impl<'a> Translator<'a> {
             ("TMPDIR", resolve(Path::new("/tmp")).ok().map(|found| found.path)),
             // Apple's tools keep this cache in the real temporary folder, whatever TMPDIR says.
             ("xcrun_db", cfg!(target_os = "macos").then(|| "/private/tmp/xcrun_db".into())),
+            // Below the home folder, the path of a socket of Nx's would be too long.
+            ("NX_SOCKET_DIR", resolve(Path::new("/tmp/nx")).ok().map(|found| found.path)),
             ("GIT_CONFIG_SYSTEM", of_git.map(|(root, _)| root.path.clone())),
         ];
         let defaults = defaults.into_iter().filter(|(name, _)| is_unset(name));
         let always = [("HOME", self.setup.dirs.home().into()), ("PWD", cwd.into())];
         let set = defaults.filter_map(|(name, path)| Some((name, path?))).chain(always);
         changed.extend(set.map(|(name, path)| (name.into(), within(self.top, &path).into())));
+        changed.extend(self.for_java(all));
         changed
+    }
+
+    /// A variable's value is taken for a list of paths, or by its name, of options.
+    fn value(&self, name: &OsStr, value: &OsStr) -> OsString {
+        let has_options =
+            [&b"_OPTIONS"[..], b"_OPTS"].iter().any(|it| name.as_bytes().ends_with(it));
+        let separators: &[u8] = if has_options { b":= \"'" } else { b":" };
+        let is_separator = |byte: &u8| separators.contains(byte);
+        let mut inside = OsString::new();
+        for item in value.as_bytes().split_inclusive(is_separator) {
+            let ended = usize::from(item.last().is_some_and(is_separator));
+            let (item, separator) = item.split_at(item.len() - ended);
+            inside.push(self.path(OsStr::from_bytes(item)));
+            inside.push(OsStr::from_bytes(separator));
+        }
+        inside
+    }
+
+    /// Java heeds neither `HOME` nor `TMPDIR`. It announces `JAVA_TOOL_OPTIONS`, so that is only
+    /// added to, and the variables of its build tools are set.
+    fn for_java(&self, all: &[(OsString, OsString)]) -> Vec<(OsString, OsString)> {
+        let places = [("user.home", self.setup.dirs.home()), ("java.io.tmpdir", Path::new("/tmp"))];
+        let options = places.into_iter().filter_map(|(name, path)| {
+            let path =
+                within(self.top, &resolve(path).ok()?.path).into_os_string().into_string().ok()?;
+            (!path.contains([' ', '"', '\''])).then(|| format!("-D{name}={path} "))
+        });
+        let options = OsString::from(options.collect::<String>());
+        let with_options = |name: &str| {
+            let own =
+                all.iter().find(|(set, _)| set == name).map(|(name, it)| self.value(name, it));
+            let own = own.or_else(|| (name != "JAVA_TOOL_OPTIONS").then(OsString::new))?;
+            Some((name.into(), [options.as_os_str(), &own].into_iter().collect()))
+        };
+        ["JAVA_TOOL_OPTIONS", "MAVEN_OPTS", "GRADLE_OPTS"]
+            .into_iter()
+            .filter_map(with_options)
+            .collect()
     }
 
     fn path(&self, text: &OsStr) -> OsString {
@@ -86,7 +127,12 @@ impl<'a> Translator<'a> {
         }
         let real = resolve(written).ok()?.path;
         let is_the_kernels = is_in(written, &["/dev", "/proc"].map(Path::new));
-        if is_the_kernels || self.reach.covers(&real) && !self.roots.iter().any(is_named) {
+        // The broker knows a socket that the user named by its real path, and a longer may not fit.
+        let is_socket = real.metadata().is_ok_and(|it| it.file_type().is_socket());
+        if is_the_kernels
+            || is_socket
+            || self.reach.covers(&real) && !self.roots.iter().any(is_named)
+        {
             return None;
         }
         let is_served = |path: &PathBuf| is_in(path, &self.roots) || is_in(path, &self.others);
@@ -130,12 +176,18 @@ mod tests {
             assert_eq!(translator.argument(&full(word)), full(word));
         }
 
-        let all = [("PATH", "@/app/bin:@/home/node/bin::/bin"), ("REPO", "file://@/app")];
+        let all = [
+            ("PATH", "@/app/bin:@/home/node/bin::/bin"),
+            ("REPO", "file://@/app"),
+            ("NODE_OPTIONS", "-r @/app/a.js --out=\"@/app/b c\""),
+        ];
         let all = all.map(|(name, value)| (name.into(), full(value)));
         let changed = translator.variables(&all, &base.join("app"));
         let value = |name: &str| changed.iter().find(|it| it.0 == name).map(|it| it.1.clone());
         assert_eq!(value("PATH"), Some(full("/view@/app/bin:@/home/node/bin::/bin")));
         assert_eq!(value("REPO"), None);
+        let options = full("-r /view@/app/a.js --out=\"/view@/app/b c\"");
+        assert_eq!(value("NODE_OPTIONS"), Some(options));
         assert_eq!(value("HOME"), Some(full("/view@/home")));
         assert_eq!(value("PWD"), Some(full("/view@/app")));
         assert!(value("TMPDIR").unwrap().as_bytes().starts_with(b"/view/"));

@@ -109,6 +109,10 @@ impl Caller {
         Ok(bytes)
     }
 
+    pub fn array<const LENGTH: usize>(self, address: u64) -> Result<[u8; LENGTH]> {
+        self.bytes(address, LENGTH)?.try_into().map_err(|_| Errno::FAULT)
+    }
+
     pub fn text(self, address: u64) -> Result<CString> {
         let mut bytes = [0; PATH_MAX];
         let got = self.memory(false)?.read_at(&mut bytes, address).map_err(|_| Errno::FAULT)?;

@@ -40,6 +40,14 @@ impl Address {
         }
     }
 
+    pub fn of(address: SocketAddr) -> Self {
+        let (family, rest) = match address.ip() {
+            IpAddr::V4(ip) => (libc::AF_INET, [&ip.octets()[..], &[0; 8]].concat()),
+            IpAddr::V6(ip) => (libc::AF_INET6, [&[0; 4], &ip.octets()[..], &[0; 4]].concat()),
+        };
+        Self([&(family as u16).to_ne_bytes()[..], &address.port().to_be_bytes(), &rest].concat())
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.0
     }

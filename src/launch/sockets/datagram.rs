@@ -2,19 +2,19 @@
 //!
 //! These calls are held to log them and to give a clear error. A datagram that gets past them has
 //! nowhere to go: a network namespace has no way out, and under the sandbox launcher the command
-//! gets no UDP socket, only a *stand-in*, which is one end of a pair that the broker made.
+//! gets no UDP socket, only a [stand-in](super::stand_in).
 
 use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::os::fd::AsFd;
-use std::sync::Arc;
 
+use fusejail_network::is_stand_in;
 use parking_lot::Mutex;
-use rustix::io::{self, Errno, Result};
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+use rustix::io::{Errno, Result};
+use rustix::net::{SocketType, sockopt};
 
 use super::address::{self, Address};
-use super::{Request, Sockets, errno_of, socket_of, sys, unix};
+use super::{Request, Sockets, errno_of, socket_of, sys};
 use crate::launch::notify::{Answer, Call};
 
 const DNS: u16 = 53;
@@ -25,23 +25,8 @@ const MAX_RESOLVERS: usize = 32;
 pub type Resolvers = Mutex<HashSet<IpAddr>>;
 
 impl Sockets {
-    pub(super) fn make_stand_in(self: &Arc<Self>, call: &Call) -> Result<Answer> {
-        let (family, kind) = (AddressFamily::UNIX, SocketType::SEQPACKET);
-        let (near, far) = net::socketpair(family, kind, SocketFlags::CLOEXEC, None)?;
-        self.spawn(move |sockets| {
-            let mut query = [0; 1500];
-            while let Ok(length @ 1..) = io::read(&near, &mut query) {
-                let question = Request::Lookup(query[..length].into());
-                if let Ok((answer, _)) = sockets.supervisor.ask(&question) {
-                    let _ = net::send(&near, &answer, net::SendFlags::NOSIGNAL);
-                }
-            }
-        })?;
-        unix::give(call, &far).map(Answer::Done)
-    }
-
-    pub(super) fn connect_datagram(&self, call: &Call, to: SocketAddr) -> Result<Answer> {
-        self.judge_datagram(call, to)?;
+    pub(super) fn connect_datagram(&self, call: &Call, written: SocketAddr) -> Result<Answer> {
+        self.judge_datagram(call, written)?;
         Ok(if self.duties.sandbox.is_some() { Answer::Done(0) } else { Answer::GoOn })
     }
 
@@ -49,27 +34,23 @@ impl Sockets {
         let to = target(call).ok().and_then(|address| address.internet());
         let kind = || socket_of(call).and_then(sockopt::socket_type);
         if let Some(to) = to.filter(|_| kind().is_ok_and(|kind| kind != SocketType::STREAM)) {
-            self.judge_datagram(call, address::destination(to))?;
+            self.judge_datagram(call, to)?;
         }
         Ok(Answer::GoOn)
     }
 
-    fn judge_datagram(&self, call: &Call, to: SocketAddr) -> Result<()> {
-        let is_sandbox = self.duties.sandbox.is_some();
-        match to.port() {
-            DNS if is_sandbox => Ok(()),
-            DNS => self.resolve_at(to),
-            _ if !is_sandbox && address::is_own(to.ip()) => Ok(()),
-            _ => {
-                let only_connects = call.number == libc::SYS_connect;
-                self.supervisor.ask(&Request::Datagram {
-                    to,
-                    pid: call.caller.0,
-                    only_connects,
-                })?;
-                Err(Errno::ACCESS)
-            }
+    fn judge_datagram(&self, call: &Call, written: SocketAddr) -> Result<()> {
+        let (to, is_sandbox) = (address::destination(written), self.duties.sandbox.is_some());
+        // Go sorts the addresses of a name by connecting to this port of each.
+        if to.port() == DNS && !is_stand_in(to.ip()) {
+            return if is_sandbox { self.aim_stand_in(call, written) } else { self.resolve_at(to) };
         }
+        if !is_sandbox && address::is_own(to.ip()) {
+            return Ok(());
+        }
+        let (pid, only_connects) = (call.caller.0, call.number == libc::SYS_connect);
+        self.supervisor.ask(&Request::Datagram { to, pid, only_connects })?;
+        Err(Errno::ACCESS)
     }
 
     /// Has the supervisor answer at the address of whichever name server the command turns to.

@@ -43,15 +43,16 @@ impl Duties {
             held.add([SYS_listen]);
         }
         if self.guards {
-            held.add([SYS_sendmsg, SYS_sendmmsg]);
+            held.add([SYS_bind, SYS_sendmsg, SYS_sendmmsg]);
             held.add_if(SYS_sendto, &[IsSet(4)]);
-            match self.sandbox {
-                None => held.add([SYS_bind]),
-                Some(_) => INTERNET.into_iter().for_each(|family| {
-                    let is_udp = Masked(1, SOCKET_TYPE, SOCK_DGRAM as u64);
-                    held.add_if(SYS_socket, &[Is(0, family), is_udp]);
-                }),
+        }
+        if self.guards && self.sandbox.is_some() {
+            for family in INTERNET {
+                let is_udp = Masked(1, SOCKET_TYPE, SOCK_DGRAM as u64);
+                held.add_if(SYS_socket, &[Is(0, family), is_udp]);
             }
+            held.add([SYS_getsockname, SYS_recvmsg]);
+            held.add_if(SYS_recvfrom, &[IsSet(4)]);
         }
         if self.separates {
             let unix = Is(0, AF_UNIX as u64);

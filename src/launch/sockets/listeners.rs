@@ -12,7 +12,7 @@ use rustix::io::{Errno, Result};
 use rustix::net::{self, SocketAddrUnix, SocketType, sockopt};
 
 use super::address::{self, Address};
-use super::{Request, Sockets, socket_of, sys};
+use super::{Request, Sockets, inode, socket_of, sys};
 use crate::launch::notify::{Answer, Call};
 
 /// How long a port stays taken on the host after the command has closed it, at most.
@@ -235,8 +235,4 @@ fn addresses(socket: &OwnedFd, on: SocketAddr) -> Vec<SocketAddr> {
     let has_both =
         on.is_ipv6() && on.ip().is_unspecified() && sockopt::ipv6_v6only(socket) == Ok(false);
     has_both.then_some((Ipv4Addr::UNSPECIFIED, on.port()).into()).into_iter().chain([on]).collect()
-}
-
-fn inode(socket: &OwnedFd) -> Result<u64> {
-    Ok(rustix::fs::fstat(socket)?.st_ino)
 }

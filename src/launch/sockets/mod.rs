@@ -10,6 +10,7 @@ mod datagram;
 mod filter;
 mod listeners;
 mod nscd;
+mod stand_in;
 mod stream;
 mod supervisor;
 mod sys;
@@ -110,6 +111,7 @@ pub struct Sockets {
     listeners: listeners::Listeners,
     relay: stream::Relay,
     resolvers: datagram::Resolvers,
+    stand_ins: stand_in::StandIns,
     /// Whether the thread that answers has moved to an empty network.
     separated: OnceLock<bool>,
 }
@@ -131,6 +133,7 @@ impl Sockets {
             listeners: listeners::Listeners::new()?,
             relay: Default::default(),
             resolvers: Default::default(),
+            stand_ins: Default::default(),
             separated: OnceLock::new(),
         }))
     }
@@ -142,7 +145,10 @@ impl Sockets {
             libc::SYS_socketpair => self.make_pair(call),
             libc::SYS_socket => self.make_stand_in(call),
             libc::SYS_sendto | libc::SYS_sendmsg | libc::SYS_sendmmsg => self.send(call),
-            libc::SYS_bind => self.bind(call),
+            libc::SYS_bind if self.duties.sandbox.is_none() => self.bind(call),
+            libc::SYS_bind | libc::SYS_getsockname | libc::SYS_recvfrom | libc::SYS_recvmsg => {
+                self.act_as_udp(call)
+            }
             libc::SYS_listen => self.listen(call),
             libc::SYS_connect => {
                 // It may wait for the user, or for a server.
@@ -189,6 +195,10 @@ impl Sockets {
 fn socket_of(call: &Call) -> Result<OwnedFd> {
     let socket = call.caller.take(call.args[0])?;
     call.is_current().map(|()| socket)
+}
+
+fn inode(socket: &OwnedFd) -> Result<u64> {
+    Ok(rustix::fs::fstat(socket)?.st_ino)
 }
 
 fn errno_of(error: std::io::Error) -> Errno {

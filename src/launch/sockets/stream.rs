@@ -11,8 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, Result};
 use rustix::net::{self, AddressFamily, SocketType, sockopt};
 
-use super::address::{self};
-use super::{Request, Sockets, errno_of, socket_of};
+use super::{Request, Sockets, address, errno_of, socket_of};
 use crate::launch::notify::{Answer, Call};
 
 /// A connection on loopback arrives at once, unless its socket is set up to go elsewhere.
@@ -26,7 +25,7 @@ impl Sockets {
     pub(super) fn connect_guarded(&self, call: &Call, written: SocketAddr) -> Result<Answer> {
         let (socket, to) = (socket_of(call)?, address::destination(written));
         if sockopt::socket_type(&socket)? != SocketType::STREAM {
-            return self.connect_datagram(call, to);
+            return self.connect_datagram(call, written);
         }
         let family = if written.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
         if sockopt::socket_domain(&socket)? != family {

@@ -126,3 +126,26 @@ os.execvp(sys.argv[1], sys.argv[1:])";
     let world = World::new().with_own_mounts();
     world.fusejail(&["doctor"]).under(&under).succeeds().prints("no  guarded network");
 }
+
+#[test]
+fn resolvers_other_than_glibcs_get_their_answers() {
+    const MUSL: &str = r#"#include <netdb.h>
+        #include <stdio.h>
+        int main(void) {
+            struct addrinfo *to, hints = {.ai_socktype = SOCK_STREAM};
+            if (getaddrinfo("db.test", "5432", &hints, &to)) return 1;
+            int own = socket(to->ai_family, SOCK_STREAM, 0);
+            char line[9];
+            return connect(own, to->ai_addr, to->ai_addrlen) || puts(fgets(line, 8, fdopen(own, "r"))) < 0;
+        }"#;
+    const C_ARES: &str = "dns.resolve4('db.test', (error, [host]) =>
+        net.connect(5432, host).once('data', (it) => { process.stdout.write(it); process.exit(); }))";
+    for world in worlds().map(|world| world.using(&["node"])) {
+        world.write("musl.c", MUSL);
+        world.command("musl-gcc").args(["-static", "-o", "musl", "musl.c"]).succeeds();
+        for command in [&["./musl"][..], &["node", "-e", C_ARES]] {
+            let flags = ["--strict", "--allow-host", "db.test:5432"];
+            world.run(&flags, command).succeeds().prints_exactly("welcome\n");
+        }
+    }
+}

@@ -5,6 +5,7 @@
 
 mod connections;
 mod listeners;
+mod own_sockets;
 mod unix_sockets;
 
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! Daily work that names real paths, under the sandbox launcher.
 
 use super::in_own_namespace;
-use crate::harness::{User, World};
+use crate::harness::{SECRET, User, World};
 
 fn world() -> World {
     World::sandboxed(User::Ordinary)
@@ -17,7 +17,7 @@ fn a_virtual_environment_works_outside_and_in_later_runs() {
     let work =
         ". .venv/bin/activate; tool; python -c 'import sys; open(sys.prefix + \"/made\", \"w\")'";
     world.host(work).succeeds().prints_exactly("imported\n");
-    world.host("rm .venv/made; ! grep -r fusejail .venv").succeeds();
+    world.host("rm .venv/made; ! grep -r /view/ .venv").succeeds();
     world.run(&["--strict"], &["sh", "-ec", work]).succeeds().prints_exactly("imported\n");
     assert!(world.exists(".venv/made"));
 }
@@ -26,7 +26,7 @@ fn a_virtual_environment_works_outside_and_in_later_runs() {
 fn a_real_path_that_leads_into_the_view_is_judged_there() {
     let world = world();
     world.write(".venv/pyvenv.cfg", "");
-    world.write(".env", format!("TOKEN={}\n", crate::harness::SECRET));
+    world.write(".env", format!("TOKEN={}\n", SECRET));
     world.symlink(&world.outside, "out");
     let script = r#"read -r real; umask 027; echo made >"$real/made"; cat "$real/made" "$real/.env"
         cat "$real/out/secret" "$real/../outside/secret"; mv "$real/made" "$real/out/new"; : >"$real/out/new""#;
@@ -75,7 +75,7 @@ from multiprocessing.shared_memory import SharedMemory
 for method in ['fork', 'spawn']:
     with multiprocessing.get_context(method).Pool(2) as pool: print(pool.map(abs, [-1, -2]))
 made = SharedMemory(create=True, size=9); made.buf[0] = 7
-print(SharedMemory(made.name).buf[0], os.path.exists('/dev/shm/' + made.name)); made.unlink()";
+print((again := SharedMemory(made.name)).buf[0], os.path.exists('/dev/shm/' + made.name)); made.unlink()";
     let world = world();
     world
         .run(&["--strict"], &["/usr/bin/python3", "-c", CODE])
@@ -101,7 +101,7 @@ fn git_settings_that_depend_on_an_absolute_path_apply_as_they_do_outside() {
     world.write("~/.gitconfig", format!(
         "[user]\r\n\temail = home@example.com\r\n[includeIf \"gitdir:{code}/\"]\r\n\tpath = {home}/.work\r\n\
          [includeIf \"gitdir:/elsewhere/\"] path = .other\n[http]\n\textraHeader = Authorization: {}\n",
-        crate::harness::SECRET
+        SECRET
     ));
     world.write("~/.work", "[user]\n\tname = At Work\n[include]\n\tpath = .nested\n");
     world.write("~/.nested", "[user]\n\temail = work@example.com\n");
@@ -124,4 +124,57 @@ fn a_tool_from_a_snap_is_named_as_the_cause() {
         world.run(&[], &["./tool"]).output().says("runtime comes from a snap");
         world.run(&[], &["false"]).exits(1).never_shows("snap");
     }
+}
+
+#[test]
+fn system_settings_with_credentials_are_read_without_them() {
+    let world = World::sandboxed(User::Caller);
+    world
+        .write("~/etc/pip.conf", format!("[global]\nindex-url = https://me:{SECRET}@a.invalid/\n"));
+    world.write("~/etc/gitconfig", format!("[a]\nb = kept\n[http]\nextraheader = {SECRET}\n"));
+    let prepare = "mount -t overlay -o lowerdir=$HOME/etc:/etc none /etc";
+    let script = "cat /etc/pip.conf /etc/gitconfig /etc/resolv.conf; /usr/bin/git config a.b; ! (cd /etc; cat pip.conf)";
+    let run = world.run(&["--strict"], &["sh", "-ec", script]);
+    in_own_namespace(run, prepare)
+        .succeeds()
+        .leaks_nothing()
+        .prints("https://a.invalid/")
+        .prints("\nkept\n");
+}
+
+#[test]
+fn a_workspace_is_worked_in_from_its_member() {
+    let world = world();
+    world.write("pnpm-workspace.yaml", "packages: ['apps/*']");
+    world.write("apps/web/package.json", "{}");
+    world.host("git init -q; git add .; git commit -qm One").succeeds();
+    let script = "echo x >../../lock; git add -A; git commit -qm Two; cat ../../../outside/secret";
+    world.sh(&["--workspace"], script).dir("apps/web").fails().leaks_nothing();
+    world.host("git show --stat --format=%s").succeeds().prints("Two").prints("lock");
+}
+
+#[test]
+fn an_install_reads_the_users_cache_and_leaves_it_as_it_was() {
+    let world = world().using(&["node"]);
+    world.write("package.json", "{}");
+    world
+        .host("npm install --omit-lockfile-registry-resolved=false ms@2.1.3; rm -r node_modules")
+        .succeeds();
+    let before = world.snapshot("~/.npm");
+    let script = "npm ci --offline && node -e 'require(\"ms\")'";
+    world.sh(&["--read-caches", "--keep-home", "--no-network"], script).succeeds();
+    world.snapshot("~/.npm").assert_same_as(&before);
+}
+
+#[test]
+fn java_has_a_home_and_a_temporary_folder() {
+    const CODE: &str = r#"class Make { public static void main(String[] args) throws Exception {
+        java.io.File.createTempFile("own", null);
+        System.out.println(new java.io.File(System.getProperty("user.home"), ".own").mkdir()); } }"#;
+    let world = world().closed();
+    world.write("Make.java", CODE);
+    let run = world.run(&["--network", "guarded"], &["java", "Make.java"]);
+    run.succeeds().prints_exactly("true\n");
+    world.sh(&[], "java $MAVEN_OPTS Make.java").succeeds().prints_exactly("true\n");
+    assert!(!world.exists("~/.own"));
 }

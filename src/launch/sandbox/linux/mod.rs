@@ -106,7 +106,7 @@ fn confine(link: &Link, broker: &Link, mut plan: Plan) -> Result<Inside> {
     };
     let duties = Duties { sandbox: Some(sandbox), ..Duties::of(&plan.confinement) };
     duties.check()?;
-    // The C library makes nothing of a stand-in for a UDP socket, so it has to resolve over TCP.
+    // glibc sets options that a stand-in for a UDP socket lacks, so it has to resolve over TCP.
     let options = plan.confinement.variables.iter_mut().filter(|(name, _)| name == "RES_OPTIONS");
     options.filter(|_| duties.guards).for_each(|(_, value)| value.push(" use-vc"));
     process::set_child_subreaper(Some(process::getpid()))?;

@@ -66,6 +66,14 @@ impl Handle {
         })
     }
 
+    /// Truncates it as it is opened.
+    pub fn empty(&self) -> io::Result<()> {
+        match &self.masked {
+            Some(masked) => self.file.change(0, |file| masked.lock().empty(file)),
+            None => self.truncate(0),
+        }
+    }
+
     /// The file, for calls that would get around a filter.
     pub fn unfiltered(&self) -> io::Result<&OpenFile> {
         if self.masked.is_some() || self.draft.is_some() {

@@ -29,7 +29,7 @@ pub(crate) struct Masked {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Stored,
-    /// What is shown cannot be stored until the rest of its last line has come.
+    /// What is shown cannot be stored until the rest of it has come.
     Unfinished,
     /// A rewrite was taken back, and the rest of it has no place to go.
     Refused,
@@ -99,8 +99,22 @@ impl Masked {
         self.take(file, edited, whole)
     }
 
+    /// Empties it to be written again. If it cannot be empty, it waits for what is to come.
+    pub fn empty(&mut self, file: &File) -> io::Result<()> {
+        self.follow(file)?;
+        if self.filter.restore(&self.original, b"").is_some() {
+            return self.truncate(file, 0);
+        }
+        (self.shown, self.is_rewritten, self.state) = (Vec::new(), true, State::Unfinished);
+        Ok(())
+    }
+
     pub fn is_unfinished(&self) -> bool {
         self.state == State::Unfinished
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.shown.is_empty()
     }
 
     /// Refuses an unfinished edit, now that no more of it is coming.

@@ -93,6 +93,8 @@ pub(super) fn truncate(call: &Call, open: &Handle, size: u64) -> Result<()> {
 /// Settles an edit that was held back, now that a descriptor is closed.
 pub fn flush(call: &Call, number: u64) -> Result<()> {
     let open = call.handles.lock().get(number);
+    // A shell closes one copy of a descriptor before it writes to another.
+    let open = open.filter(|open| open.masked.as_ref().is_some_and(|it| !it.lock().is_empty()));
     open.map_or(Ok(()), |open| finish_masked(call, &open))?;
     draft::flush(call, number)
 }

@@ -195,7 +195,7 @@ fn begin_change(
     }
     if empties {
         drop_set_id(call, handle)?;
-        handle.truncate(0)?;
+        handle.empty()?;
     }
     call.session.changes().edited(at, stat, empties && handle.masked.is_none());
     Ok(())

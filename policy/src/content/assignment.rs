@@ -6,7 +6,7 @@ use super::names::{self, Sign};
 use super::nearby::{self, Nearby};
 use super::{Finding, is_line_break, login, run_end, run_start, value};
 
-pub(super) const KEYWORDS: [&str; 16] = [
+pub(super) const KEYWORDS: [&str; 23] = [
     "pass",
     "pwd",
     "_pw",
@@ -22,10 +22,18 @@ pub(super) const KEYWORDS: [&str; 16] = [
     "_api",
     "&sig",
     "login",
+    "rootpw",
+    "bindpw",
+    "pepper",
+    "senha",
+    "contrasena",
+    "sessi",
+    "appid",
     "identified by",
 ];
 
 const NAME: &str = "a password or key";
+const SESSIONS: [&str; 3] = ["sessionid", "JSESSIONID", "PHPSESSID"];
 const LONGEST_NAME: usize = 80;
 /// How long the first two lines of a table may be.
 const LONGEST_ROW: usize = 400;
@@ -35,7 +43,8 @@ pub(super) fn check(bytes: &[u8], keyword: Range<usize>) -> Finding {
     let name = || name_before(bytes, name_end);
     let (mut sign, mut resume) = (None, name_end);
     let mut values = nearby::values(bytes, name_end);
-    for nearby in in_column(bytes, name_end).into_iter().chain(&mut values) {
+    let whole = in_column(bytes, name_end).or_else(|| nearby::rest_of_line(bytes, name_end));
+    for nearby in whole.into_iter().chain(&mut values) {
         let text = &bytes[nearby.span.clone()];
         if text.len() > 256 {
             resume = nearby.span.end;
@@ -48,7 +57,9 @@ pub(super) fn check(bytes: &[u8], keyword: Range<usize>) -> Finding {
             resume = name_end;
             break;
         }
-        if is_enough(sign, &bytes[name()], text, &nearby) && !value::is_public(bytes, &nearby.span)
+        if is_enough(sign, &bytes[name()], text, &nearby)
+            && !value::is_public(bytes, &nearby.span)
+            && !(name().len() == 3 && sign == Sign::Weak && value::is_among_numbers(bytes, &nearby.span))
         {
             return Finding::Secret(NAME, nearby.span);
         }
@@ -75,6 +86,10 @@ fn sign_of(bytes: &[u8], name: Range<usize>) -> Sign {
     match (before, after) {
         // A part of an identifier, a path or encoded data, such as `arn:aws:secret:name`.
         (Some(b':'), Some(b':')) | (_, Some(b'/' | b'+')) => Sign::None,
+        // An image and its tag.
+        (Some(b'/'), Some(b':')) if matches!(bytes[..name.start], [.., b'a'..=b'z', _]) => {
+            Sign::None
+        }
         // The first line of a key in PEM, which has a rule of its own.
         _ if bytes[name.clone()].ends_with(b"--") => Sign::None,
         _ if name.len() >= 32 && value::is_key(&bytes[name.clone()]) => Sign::None,
@@ -83,8 +98,13 @@ fn sign_of(bytes: &[u8], name: Range<usize>) -> Sign {
         _ if bytes[name.clone()].eq_ignore_ascii_case(b"login") && after == Some(&b'(') => {
             Sign::Strong
         }
+        _ if bytes[..name.end].ends_with(b"sonar.login") => Sign::Strong,
+        // A session's cookie lets one in. Elsewhere its name is that of any record.
+        (_, Some(b'=')) if SESSIONS.iter().any(|it| it.as_bytes() == &bytes[name.clone()]) => Sign::Strong,
         // In a query, a key is seldom that of a map, and a signature is all that lets one in.
-        (Some(b'?' | b'&'), Some(b'=')) if matches!(&bytes[name.clone()], b"key" | b"sig") => {
+        (Some(b'?' | b'&'), Some(b'='))
+            if matches!(&bytes[name.clone()], b"key" | b"sig" | b"appid") =>
+        {
             Sign::Strong
         }
         _ => names::sign(&bytes[name]),
@@ -102,26 +122,77 @@ fn is_enough(sign: Sign, name: &[u8], text: &[u8], nearby: &Nearby) -> bool {
         let is_long =
             plain.len() >= nearby::SHORTEST && value::is_key(text) && !value::stands_in(&plain);
         let is_secret = value::is_key(&plain)
-            || sign >= Sign::Strong && (is_long || value::is_password(&plain));
+            || sign >= Sign::Strong
+                && (is_long || value::is_password(&plain) || value::is_picked(&plain));
         return is_secret && !plain.contains(&b' ') && !value::is_placeholder(text);
     }
+    let is_drawn = |least: usize| text.len() >= least && !is_hex && value::is_drawn(text);
+    // Alone, `pass` and `pw` are as often a compiler's or an abbreviation.
+    let is_picked = || (name.len() > 4 || name == b"pwd") && value::is_picked(text);
     match sign {
         Sign::None => false,
         Sign::Weak if name.eq_ignore_ascii_case(b"key") => {
-            is_tied && nearby.is_assigned && !is_hex && text.len() >= 24 && value::is_key(text)
+            let least = if is_constant && nearby.is_quoted { 16 } else { 24 };
+            is_tied
+                && nearby.is_assigned
+                && (!is_hex || text.len() == 32 && nearby.is_quoted)
+                && text.len() >= least
+                && value::is_key(text)
         }
-        Sign::Weak => (is_tied || is_constant) && text.len() >= 20 && value::is_key(text),
+        Sign::Weak => {
+            (is_tied || is_constant) && text.len() >= 20 && value::is_key(text)
+                || is_tied && is_drawn(16)
+        }
         Sign::Strong if is_hex && is_plain_word && !nearby.is_assigned && !nearby.is_quoted => {
             (text.len() != 40 || name.eq_ignore_ascii_case(b"bearer")) && value::is_key(text)
         }
-        Sign::Password if is_tied || nearby.is_next && !is_plain_word => value::is_password(text),
-        Sign::Strong if is_tied && text.len() < 16 => {
-            text.iter().any(u8::is_ascii_uppercase)
-                && value::is_random(text)
-                && value::is_password(text)
+        Sign::Password if is_tied || nearby.is_next && !is_plain_word => {
+            value::is_password(text) || is_drawn(8) || is_tied && is_picked()
         }
-        Sign::Strong | Sign::Password => value::is_key(text),
+        Sign::Password => value::is_key(text) || is_drawn(12),
+        Sign::Strong if is_tied && text.len() < 16 => {
+            let has_capital = text.iter().any(u8::is_ascii_uppercase);
+            has_capital && value::is_random(text) && value::is_password(text)
+                || is_drawn(10)
+                || value::is_short_hex(text)
+        }
+        Sign::Strong => {
+            value::is_key(text) || is_tied && (is_drawn(16) || value::is_short_hex(text))
+        }
     }
+}
+
+/// Calls that are given a credential with no name for it.
+pub(super) const CALLS: [&str; 14] = [
+    "connect(",
+    "connection(",
+    "PDO(",
+    "client(",
+    "auth(",
+    "login(",
+    "authenticate(",
+    "credential(",
+    "credentials(",
+    "KeySpec(",
+    "Fernet(",
+    "Hmac(",
+    "Wallet(",
+    "cookieParser(",
+];
+
+pub(super) fn in_call(bytes: &[u8], call: Range<usize>) -> Finding {
+    let is_secret = |span: &Range<usize>| {
+        let text = &bytes[span.clone()];
+        let is_word = || text.iter().all(|byte| byte.is_ascii_graphic() && !b".:".contains(byte));
+        // A client is as often given its own identifier.
+        let is_identifier = text.len() == 36 && text[8] == b'-';
+        value::is_mixed(text)
+            && is_word()
+            && (value::is_key(text) && !is_identifier || text.len() >= 10 && value::is_drawn(text))
+            && !value::is_public(bytes, span)
+    };
+    let found = nearby::arguments(bytes, call.end - 1).filter(is_secret).last();
+    found.map_or(Finding::NothingBefore(call.end + 8), |span| Finding::Secret(NAME, span))
 }
 
 /// The cell below a name in the first line of a table, as in a console's download of new keys.

@@ -10,15 +10,16 @@ use super::{Class, Finding, NOTHING, assignment, jwt, login, private_key};
 /// Looks around a keyword at the given place.
 type Check = fn(&[u8], Range<usize>) -> Finding;
 
-const CHECKS: [(&[&str], Check); 11] = [
+const CHECKS: [(&[&str], Check); 12] = [
     (&["private key", "private+key", "private%20key"], private_key::armoured),
     (&["kty\"", "kty'", "kty:", "kty\\", "<RSAKeyValue>"], private_key::structured),
     (&["private-lines:"], private_key::putty),
     (&["eyJ"], jwt::check),
+    (&["-us"], tokens::before_data_centre),
     (&["://"], login::in_url),
     (&["@tcp("], login::before_address),
-    (&[" -u ", " --user ", " --user=", " --proxy-user "], login::after_flag),
-    (&["login -", "mysql -", "mysqldump -", "mariadb -", "mongosh -"], login::after_short_flag),
+    (&[" -u ", " --user ", " --user=", " --proxy-user ", "curl -u"], login::after_flag),
+    (&assignment::CALLS, assignment::in_call),
     (&assignment::KEYWORDS, assignment::check),
     (&["confidential"], confidential),
     (&["internal use only", "do not distribute", "not for distribution"], marking),
@@ -37,6 +38,8 @@ struct Keywords {
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
     let checks = CHECKS.iter().map(|(words, check)| (words.to_vec(), KeywordRule::Check(*check)));
+    let programs = login::PROGRAMS.map(|(name, _)| name).to_vec();
+    let checks = checks.chain([(programs, KeywordRule::Check(login::after_program))]);
     let tokens = tokens::all().map(|token| (token.prefixes().collect(), KeywordRule::Token(token)));
     let (mut keywords, mut rules) = (Vec::new(), Vec::new());
     for (words, rule) in checks.chain(tokens) {

@@ -96,7 +96,7 @@ pub(super) fn after_flag(bytes: &[u8], flag: Range<usize>) -> Finding {
         }
         login => {
             let password = login.splitn(2, |byte| *byte == b':').nth(1).unwrap_or_default();
-            match value::is_password(password) {
+            match is_password(password) {
                 true => Finding::Secret("a password or key", end - password.len()..end),
                 false => NOTHING,
             }
@@ -104,20 +104,46 @@ pub(super) fn after_flag(bytes: &[u8], flag: Range<usize>) -> Finding {
     }
 }
 
-/// `-p password` on the line of a program that logs in.
-pub(super) fn after_short_flag(bytes: &[u8], program: Range<usize>) -> Finding {
+/// Programs that log in, each with what comes before the password on its line.
+pub(super) const PROGRAMS: [(&str, &str); 15] = [
+    ("login -", " -p"),
+    ("mysql -", " -p"),
+    ("mysqldump -", " -p"),
+    ("mysqladmin -", " -p"),
+    ("mariadb -", " -p"),
+    ("mongosh -", " -p"),
+    ("mongo -", " -p"),
+    ("mongodump -", " -p"),
+    ("redis-cli -", " -a "),
+    ("ldapsearch -", " -w "),
+    ("sqlcmd -", " -P"),
+    ("sqlplus ", "/"),
+    ("oracle:thin:", "/"),
+    ("ConvertTo-SecureString ", "String "),
+    ("snmp-server community ", "community "),
+];
+
+pub(super) fn after_program(bytes: &[u8], program: Range<usize>) -> Finding {
+    let is_it =
+        |(name, _): &&(&str, _)| bytes[program.clone()].eq_ignore_ascii_case(name.as_bytes());
+    let Some((_, lead)) = PROGRAMS.iter().find(is_it) else { return NOTHING };
     let line = &bytes[..bytes.len().min(program.end + LONGEST)];
     let line = &line
         [..memchr::memchr(b'\n', &line[program.end..]).map_or(line.len(), |at| program.end + at)];
-    let Some(flag) = memmem::find(&line[program.start..], b" -p") else {
+    let Some(flag) = memmem::find(&line[program.start..], lead.as_bytes()) else {
         return Finding::NothingBefore(line.len().saturating_sub(LONGEST / 2));
     };
-    let start = run_end(bytes, program.start + flag + 3, |byte| b" \"'".contains(&byte));
-    let end = run_end(bytes, start, |byte| byte > b' ' && !b"\"'`".contains(&byte));
-    match value::is_password(&bytes[start..end]) {
+    let start = run_end(line, program.start + flag + lead.len(), |byte| b" \"'".contains(&byte));
+    let ends = if *lead == "/" { &b"\"'`@"[..] } else { b"\"'`" };
+    let end = run_end(bytes, start, |byte| byte > b' ' && !ends.contains(&byte));
+    match is_password(&bytes[start..end]) {
         true => Finding::Secret("a password or key", start..end),
         false => Finding::NothingBefore(end),
     }
+}
+
+fn is_password(text: &[u8]) -> bool {
+    value::is_password(text) || text.len() >= 10 && value::is_drawn(text) || value::is_picked(text)
 }
 
 /// The text that `encoded` is the base64 of, if it is text. Of a login, that is the password, or
@@ -148,6 +174,7 @@ fn password_of(bytes: &[u8], login: Range<usize>, is_real: bool, name: &'static 
     let password = without_escapes(password);
     if value::is_random(&password)
         || password.len() >= 12 && value::is_password(&password)
+        || password.len() >= 10 && value::is_drawn(&password)
         || is_real && value::is_chosen(&password)
     {
         Finding::Secret(name, login.start + colon + 1..login.end)

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{is_blank, run_end};
+use super::{is_blank, is_line_break, run_end};
 
 /// No password is shorter.
 pub(super) const SHORTEST: usize = 8;
@@ -14,7 +14,7 @@ const REACH: usize = 200;
 const MOST_WORDS: usize = 6;
 
 /// Words that stand between a name and its value, and name nothing themselves.
-const LINKS: [&str; 24] = [
+const LINKS: [&str; 26] = [
     "value",
     "default",
     "defaultValue",
@@ -36,6 +36,8 @@ const LINKS: [&str; 24] = [
     "Bot",
     "SSWS",
     "CDATA",
+    "base64",
+    "hex",
     "p",
     "b",
     "r",
@@ -56,7 +58,48 @@ pub(super) struct Nearby {
 /// The possible values after the name that ends at `name_end`, nearest first.
 pub(super) fn values(bytes: &[u8], name_end: usize) -> Walk<'_> {
     let end = bytes.len().min(name_end + REACH);
-    Walk { bytes, at: name_end, end, last: b'a', ..Walk::default() }
+    let has_scheme = bytes[..name_end].ends_with(b"uthorization");
+    Walk { bytes, at: name_end, end, last: b'a', has_scheme, ..Walk::default() }
+}
+
+/// All the rest of the line in `name=value` or `name: value`, where any punctuation may be in it.
+pub(super) fn rest_of_line(bytes: &[u8], name_end: usize) -> Option<Nearby> {
+    let bytes = &bytes[..bytes.len().min(name_end + REACH)];
+    let sign = run_end(bytes, name_end, is_blank);
+    let start = run_end(bytes, sign + 1, is_blank);
+    bytes.get(sign).filter(|sign| b"=:".contains(sign))?;
+    let end = run_end(bytes, start, |byte| byte.is_ascii_graphic() && !b"\"'`,;.".contains(&byte));
+    let ends_line = bytes.get(end).map_or(end < name_end + REACH, |next| is_line_break(*next));
+    let is_whole = ends_line && end >= start + 12 && !b"()[]{}".contains(&bytes[end - 1]);
+    (is_whole && !bytes[start..end].iter().all(|byte| is_bare(*byte)))
+        .then_some(Nearby { span: start..end, is_quoted: false, is_assigned: true, is_next: true })
+}
+
+/// The strings that are passed, without a name, to the call whose bracket opens at `open`.
+pub(super) fn arguments(bytes: &[u8], open: usize) -> impl Iterator<Item = Range<usize>> {
+    let bytes = &bytes[..bytes.len().min(open + REACH)];
+    let (mut at, mut is_named) = (open + 1, false);
+    std::iter::from_fn(move || {
+        loop {
+            let byte = *bytes.get(at).filter(|byte| !b"(){;".contains(byte))?;
+            at += 1;
+            is_named = b"=:".contains(&byte) || is_named && byte != b',';
+            if b"\"'".contains(&byte) {
+                let string = at..run_end(bytes, at, |other| other != byte && other != b'\n');
+                at = string.end + 1;
+                bytes.get(string.end).filter(|close| **close == byte)?;
+                if !is_named && string.len() >= SHORTEST {
+                    return Some(string);
+                }
+            }
+        }
+    })
+}
+
+/// The length of a quote or a sign at the start of `text` that is escaped for a URL or for HTML.
+fn escaped_sign(text: &[u8]) -> Option<usize> {
+    let mut signs = ["%22", "%27", "%3A", "%3D", "%20", "&quot;", "&#34;", "&#39;"].into_iter();
+    signs.find(|sign| text.starts_with(sign.as_bytes())).map(str::len)
 }
 
 #[derive(Default)]
@@ -73,6 +116,10 @@ pub(super) struct Walk<'a> {
     commas: usize,
     is_assigned: bool,
     in_brackets: bool,
+    /// Whether the first word may name a scheme, as in a header.
+    has_scheme: bool,
+    /// Whether the signs were escaped, so that the next escape ends the value.
+    is_escaped: bool,
     /// After a comma or a line break, where another name may be given a value.
     in_new_field: bool,
     /// On a line that does not continue the one before, so that only a link leads on.
@@ -95,6 +142,11 @@ impl Iterator for Walk<'_> {
                 b'\\' if matches!(self.bytes.get(self.at), Some(b'n' | b'r' | b't' | b'"')) => {
                     self.in_new_field |= self.bytes[self.at] == b'n';
                     self.at += usize::from(self.bytes[self.at] != b'"');
+                    continue;
+                }
+                b'%' | b'&' if let Some(length) = escaped_sign(&self.bytes[start..]) => {
+                    self.is_assigned |= self.bytes[start..].starts_with(b"%3");
+                    (self.at, self.is_escaped) = (start + length, true);
                     continue;
                 }
                 b'\n' => {
@@ -153,7 +205,7 @@ impl Walk<'_> {
     /// Steps over a word, which may be the value, a link, or the name of something else.
     fn bare(&mut self, start: usize) -> Option<Nearby> {
         let bytes = self.bytes;
-        let end = run_end(bytes, start, is_bare);
+        let end = run_end(bytes, start, |byte| is_bare(byte) && !(self.is_escaped && byte == b'%'));
         self.at = end;
         let word = &bytes[start..end];
         let first = word.iter().position(u8::is_ascii_alphanumeric)?;
@@ -162,7 +214,8 @@ impl Walk<'_> {
         let opens_value = is_bare_at(run_end(bytes, padded, |byte| b"\"'".contains(&byte)));
         let is_padded =
             (word.len() >= 16 || (padded - start) % 4 == 0) && word.len() >= 10 && !opens_value;
-        let is_label = self.is_label(end) && !(is_padded && padded > end);
+        let is_encoding = bytes[start..].starts_with(b"base64:") && self.is_assigned;
+        let is_label = self.is_label(end) && !(is_padded && padded > end || is_encoding);
         let is_among = |list: &[&str]| {
             list.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(&word[first..]))
         };
@@ -170,12 +223,16 @@ impl Walk<'_> {
         if bytes[start - 1..].starts_with(b"</") || bytes[end..].starts_with(b":value") {
             return None;
         }
+        if word == b"return" && self.lines <= 1 {
+            (self.is_adrift, self.in_new_field) = (false, false);
+        }
         if is_label && self.in_new_field && is_among(&ASIDES) {
             self.at = run_end(&bytes[..self.end], end, |byte| byte != b'\n').max(end);
             self.lines = self.lines.saturating_sub(1);
             return None;
         }
-        if is_among(&LINKS) {
+        let is_scheme = self.has_scheme && self.is_assigned && self.links == 0 && word.len() <= 12;
+        if is_among(&LINKS) || is_scheme && bytes.get(end) == Some(&b' ') {
             self.links += 1;
             self.is_adrift &= !is_label && bytes[start - 1] != b'<';
             self.in_new_field &= !is_label;
@@ -183,7 +240,11 @@ impl Walk<'_> {
         }
         // In `a="b" c="d"`, a blank is all that sets two fields apart.
         let is_attribute = bytes.get(end) == Some(&b'=') && b"\"'".contains(&self.last);
-        if is_label && (self.in_new_field || is_attribute) || bytes[end..].starts_with(b"://") {
+        let names_other = ["_id", "ID", "Id", "_hash"].iter().any(|it| word.ends_with(it.as_bytes()));
+        if is_label && (self.in_new_field || is_attribute)
+            || names_other && self.words > 0
+            || bytes[end..].starts_with(b"://")
+        {
             self.end = 0;
             return None;
         }

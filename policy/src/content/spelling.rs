@@ -30,11 +30,35 @@ pub(super) fn is_name(value: &[u8]) -> bool {
 
 /// Whether nearly all of the value lies in words whose letters follow one another as is usual.
 fn is_spelled(value: &[u8]) -> bool {
-    let index = |letter: u8| usize::from(letter.to_ascii_lowercase() - b'a');
-    let is_usual = |pair: &[u8]| PAIRS[index(pair[0])] >> index(pair[1]) & 1 == 1;
     let usual = words(value).filter(|word| word.len() >= 3 && word.windows(2).all(is_usual));
     let all = value.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
     usual.map(<[u8]>::len).sum::<usize>() * 4 >= all * 3
+}
+
+/// Whether these two letters often follow one another.
+fn is_usual(pair: &[u8]) -> bool {
+    let index = |letter: u8| usize::from(letter.to_ascii_lowercase() - b'a');
+    PAIRS[index(pair[0])] >> index(pair[1]) & 1 == 1
+}
+
+/// How many characters follow the one before as they seldom do in a word or a name. Of those drawn
+/// at random about half do.
+pub(super) fn surprises(value: &[u8]) -> usize {
+    let is_surprise = |at: &usize| {
+        let (before, byte, rest) = (value[at - 1], value[*at], &value[at + 1..]);
+        let starts_word = byte.is_ascii_uppercase()
+            && matches!(rest, [b'a'..=b'z', b'a'..=b'z', ..])
+            && is_usual(&value[*at..])
+            && is_usual(rest);
+        match (before, byte) {
+            (b'a'..=b'z' | b'0'..=b'9', b'A'..=b'Z') => !starts_word,
+            (b'0'..=b'9', b'a'..=b'z') => true,
+            (b'A'..=b'Z', b'A'..=b'Z') if starts_word => false,
+            (b'a'..=b'z' | b'A'..=b'Z', b'a'..=b'z' | b'A'..=b'Z') => !is_usual(&[before, byte]),
+            _ => b"!@#$%^&*".contains(&before),
+        }
+    };
+    (1..value.len()).filter(is_surprise).count()
 }
 
 /// Splits a name at punctuation, digits and capitals: `myAPIKey_2` is `my`, `API`, `Key`.

@@ -77,6 +77,18 @@ impl Token {
     }
 }
 
+/// Mailchimp's keys are known by their end, which names a data centre: `-us14`.
+pub(super) fn before_data_centre(bytes: &[u8], mark: Range<usize>) -> Finding {
+    let start = run_start(bytes, mark.start, 33, is_word_byte);
+    let end = run_end(bytes, mark.end, |byte| byte.is_ascii_digit());
+    let key = &bytes[start..mark.start];
+    let is_key = key.len() == 32 && key.iter().all(u8::is_ascii_hexdigit) && value::is_key(key);
+    match end - mark.end {
+        1 | 2 if is_key => Finding::Secret("a Mailchimp API key", start..end),
+        _ => NOTHING,
+    }
+}
+
 /// Whether a token can start after this text, and not in the middle of a name or of encoded data.
 fn starts_word(before: &[u8]) -> bool {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);

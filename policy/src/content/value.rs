@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::spelling::{is_name, share_of_words};
+use super::spelling::{is_name, share_of_words, surprises};
 use super::{contains, jwt};
 
 /// How password hashes and digests begin.
@@ -35,7 +35,43 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
 pub(super) fn is_mixed(value: &[u8]) -> bool {
     let count = |test: fn(&u8) -> bool| value.iter().take(64).filter(|byte| test(byte)).count();
     let (capitals, length) = (count(u8::is_ascii_uppercase), value.len().min(64));
-    count(u8::is_ascii_digit) > 0 || capitals * 4 >= length && count(u8::is_ascii_lowercase) > 0
+    count(u8::is_ascii_digit) > 0
+        || capitals * 4 >= length && count(u8::is_ascii_lowercase) > 0
+        || length >= 12 && surprises(&value[..length]) * 3 >= length - 1
+}
+
+/// Whether the value reads as no word or name does, though it may be too short or too plain for a key.
+pub(super) fn is_drawn(value: &[u8]) -> bool {
+    let least = if value.iter().any(u8::is_ascii_digit) { 3 } else { 5 };
+    let is_code = |byte: &u8| b"_.:/,;()[]<>{}|=\\".contains(byte);
+    (8..=128).contains(&value.len())
+        && surprises(value) >= least.max((value.len() - 1).div_ceil(3))
+        && (!value.iter().any(is_code) || value.len() >= 12 && is_random(value) && !is_name(value))
+        && entropy(value) >= 0.7 * (value.len().min(32) as f32).log2()
+        && is_literal(value)
+}
+
+/// Whether the value is hex digits of both kinds, and more than a commit's short hash has.
+pub(super) fn is_short_hex(value: &[u8]) -> bool {
+    let turns = value.windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
+    (14..20).contains(&value.len())
+        && value.iter().all(u8::is_ascii_hexdigit)
+        && turns.count() >= 3
+        && is_literal(value)
+}
+
+/// Whether a person may have picked the value for a real account: a word that says nothing of
+/// passwords, and a number that does not count up.
+pub(super) fn is_picked(value: &[u8]) -> bool {
+    let end = value.iter().rposition(u8::is_ascii_alphabetic).map_or(0, |at| at + 1);
+    let is_stock = |number: &str| value[end..].starts_with(number.as_bytes());
+    (8..=32).contains(&value.len())
+        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!@#$%&*_".contains(byte))
+        && value.iter().any(u8::is_ascii_lowercase)
+        && value[end..].iter().filter(|byte| byte.is_ascii_digit()).count() >= 2
+        && !["12", "01", "00", "16", "32", "64", "25", "51", "42"].into_iter().any(is_stock)
+        && is_chosen(value)
+        && is_literal(value)
 }
 
 /// Whether the value could be a key that a machine made.
@@ -93,7 +129,7 @@ pub(super) fn stands_in(password: &[u8]) -> bool {
 /// Whether the value stands for itself, and is no code, reference, hash or placeholder.
 fn is_literal(value: &[u8]) -> bool {
     const CODE: &str = "HMAC-SHA aws4_request %2F20 arn: urn: ${ $( {{ %( #{ :// ... (? \", ', a-z 0-9 \
-        ()( || ); ){ => $2a$ $2b$ $2y$ $apr1$";
+        ()( || ); ){ => $2a$ $2b$ $2y$ $apr1$ ENC( ENC[ %E2% %C3%";
     let is_query = value.contains(&b'=') && value.contains(&b'&') && share_of_words(value) > 0.2;
     let is_reference = b"$%<{[(@/.~^,:)*".contains(&value[0]) && !is_base64(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', b'0' | b'1', _, b'-', ..]);
@@ -103,7 +139,28 @@ fn is_literal(value: &[u8]) -> bool {
         && !CODE.split(' ').any(|part| contains(value, part))
         && !HASHES.iter().any(|name| value.starts_with(name.as_bytes()))
         && !is_dotted_name(value)
+        && !is_identifier(value)
         && !is_placeholder(value)
+}
+
+/// `snmpv3_authpassphrase` or `isAuthKey8021x_SHA256`: it speaks of credentials, and is none.
+fn is_identifier(value: &[u8]) -> bool {
+    let says = |word: &str| contains(&value.to_ascii_lowercase(), word);
+    value.contains(&b'_')
+        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        && ["key", "token", "secret", "pass", "auth", "string"].into_iter().any(says)
+        && value.split(|byte| *byte == b'_').all(|part| surprises(part) * 3 < part.len().max(9))
+        && !value.split(|byte| *byte == b'_').any(is_hex_key)
+}
+
+fn is_hex_key(value: &[u8]) -> bool {
+    value.len() >= 16 && value.iter().all(u8::is_ascii_hexdigit)
+}
+
+/// Whether other long numbers stand around the value, as around the key of a test vector.
+pub(super) fn is_among_numbers(bytes: &[u8], span: &Range<usize>) -> bool {
+    let around = &bytes[span.start.saturating_sub(160)..bytes.len().min(span.end + 160)];
+    around.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| is_hex_key(word)).count() > 2
 }
 
 /// `config.v2.s3Key` or `tls/k8s.pem`: the dotted parts of a token are longer, or less tame.
@@ -120,8 +177,7 @@ fn is_base64(value: &[u8]) -> bool {
 
 /// Whether the value might be random, for where a miss costs more than a wrong match.
 pub(super) fn may_be_random(value: &[u8]) -> bool {
-    let is_hex = value.len() >= 16 && value.iter().all(u8::is_ascii_hexdigit);
-    is_hex
+    is_hex_key(value)
         || is_mixed(value) && (is_random(value) || value.len() >= 20 && share_of_words(value) < 0.7)
 }
 
@@ -147,7 +203,9 @@ pub(crate) fn is_random(value: &[u8]) -> bool {
 
 /// Whether the value is plainly a name or a phrase.
 pub(super) fn is_prose(value: &[u8]) -> bool {
-    !value.iter().any(u8::is_ascii_digit) && share_of_words(value) > 0.7
+    !value.iter().any(u8::is_ascii_digit)
+        && share_of_words(value) > 0.7
+        && surprises(value) * 3 < value.len()
 }
 
 /// Whether the value is a key that is made to be shipped to browsers and phones.
@@ -161,7 +219,8 @@ pub(super) fn is_public(bytes: &[u8], span: &Range<usize>) -> bool {
         let around = &bytes[span.start.saturating_sub(300)..bytes.len().min(span.end + 300)];
         return FIREBASE.iter().any(|word| contains(around, word));
     }
-    if jwt::is_public(value) {
+    // The token of a badge in a README shows that one picture.
+    if jwt::is_public(value) || bytes[..span.start].ends_with(b".svg?token=") {
         return true;
     }
     // A point on the curve P-256, as for web push.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::{Format, Item, ItemKind, after_bom, is_too_large, parse, strip};
-use crate::content::{contains, is_line_break, run_end};
+use crate::content::{contains, is_blank, is_line_break, run_end, run_start};
 
 /// What the real file should hold after a command, shown [`strip`]'s copy, wrote `edited`.
 ///
@@ -104,6 +104,7 @@ impl Merge<'_> {
             None if stand_in.kind == ItemKind::Entry && self.format == Format::GitConfig => {
                 return None;
             }
+            None if stand_in.scope.contains(&b'\n') => self.insert_in_yaml(item)?,
             None => self.insert(text, &stand_in.scope, earlier)?,
         }
         Some(())
@@ -127,6 +128,28 @@ impl Merge<'_> {
             (self.edited.len(), [lead, header, lead, text, newline].concat())
         };
         self.edits.push((at..at, lines));
+        Some(())
+    }
+
+    /// Adds a line whose stand-in is gone below the key that held it, as far in as its neighbours.
+    fn insert_in_yaml(&mut self, item: &Item) -> Option<()> {
+        let holds = |above: &&Item| [&above.scope[..], b"\n", &above.key].concat() == item.scope;
+        let holder = self.written.iter().find(holds)?;
+        let indent =
+            |item: &Item| run_start(self.edited, item.span.start, 256, is_blank)..item.span.start;
+        let indent = match self.written.iter().find(|other| other.scope == item.scope) {
+            Some(neighbour) => self.edited[indent(neighbour)].to_vec(),
+            None => [&self.edited[indent(holder)], b"  "].concat(),
+        };
+        // A key with nothing left below it is written again with a value that says so.
+        let line = self.edited[holder.span.clone()].trim_ascii_end();
+        let key = line
+            .strip_suffix(holder.value())
+            .filter(|_| matches!(holder.value(), b"" | b"null" | b"~" | b"{}"))?;
+        let newline: &[u8] = if contains(self.edited, "\r\n") { b"\r\n" } else { b"\n" };
+        let lines = [newline, &indent, &self.original[item.span.clone()]].concat();
+        let (start, end) = (holder.span.start + key.trim_ascii_end().len(), holder.span.end);
+        self.edits.extend([(start..end, Vec::new()), (end..end, lines)]);
         Some(())
     }
 

@@ -1,6 +1,7 @@
 //! `--secrets`, and settings files that are served without their credentials.
 
 mod everywhere;
+mod generators;
 mod selective;
 mod tools;
 

@@ -23,6 +23,39 @@ fn a_dropped_variable_does_not_take_the_registry_with_it() {
 }
 
 #[test]
+fn yarn_saves_a_setting_beside_the_tokens_that_it_cannot_see() {
+    let world = World::new().using(&["node", "yarn-4"]);
+    world.write("package.json", "{}");
+    let settings = format!(
+        "npmRegistries:\n  //a.invalid:\n    npmAuthToken: {SECRET}\nnpmScopes:\n  acme:\n    \
+         npmAuthToken: {SECRET}\n    npmRegistryServer: https://a.invalid\n"
+    );
+    world.write(".yarnrc.yml", &settings);
+    let run = world.sh(&[], ": > .yarnrc.yml; echo a: 1 > .yarnrc.yml").fails();
+    run.was_denied(".yarnrc.yml");
+    assert_eq!(world.read(".yarnrc.yml"), settings);
+
+    world.sh(&[], "yarn config set nodeLinker pnpm; cat .yarnrc.yml").succeeds().leaks_nothing();
+    let script = "for key in nodeLinker npmScopes.acme.npmAuthToken 'npmRegistries[\"//a.invalid\"].npmAuthToken'
+        do yarn config get --no-redacted $key; done";
+    world.host(script).succeeds().prints_exactly(&format!("pnpm\n{SECRET}\n{SECRET}\n"));
+}
+
+#[test]
+fn a_shim_of_mise_starts_in_a_trusted_project() {
+    for world in World::for_each_launcher() {
+        let mut world = world.using(&["mise"]);
+        world.set_env("MISE_OFFLINE", "1");
+        world.add_to_path(world.path("~/.local/share/mise/shims"));
+        let node = "#!/bin/sh\necho $GREETING\n";
+        world.write_executable("~/.local/share/mise/installs/node/22.0.0/bin/node", node);
+        world.write("mise.toml", "[tools]\nnode = '22.0.0'\n[env]\nGREETING = 'hello'\n");
+        world.host("mise trust && mise reshim").succeeds();
+        world.run(&[], &["node"]).succeeds().prints_exactly("hello\n").was_denied_nothing();
+    }
+}
+
+#[test]
 fn maven_asks_the_mirror_in_its_settings() {
     let world = World::new();
     let settings = format!(

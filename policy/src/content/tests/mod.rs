@@ -1,3 +1,4 @@
+mod labelled;
 mod written;
 
 use std::process::Command;

@@ -54,7 +54,7 @@ fn cpu_time() -> Duration {
 }
 
 /// Texts that make a rule look as often and as far as it can. `~` is repeated to fill the file.
-const HOSTILE: [&str; 16] = [
+const HOSTILE: [&str; 22] = [
     "~key.",
     "~key=",
     "~token \"",
@@ -67,6 +67,12 @@ const HOSTILE: [&str; 16] = [
     "~login -",
     "~kty\" d:",
     "~ghp_",
+    "~client('aB3xQ9z+k.',",
+    "~auth(",
+    "~key%3D",
+    "~sqlplus a/",
+    "~MTAa.",
+    "~pwd=a(3B|x&Qz,\n",
     "~sl.aB3",
     "~:AA",
     "~a:b@tcp(",

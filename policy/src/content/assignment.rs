@@ -59,7 +59,9 @@ pub(super) fn check(bytes: &[u8], keyword: Range<usize>) -> Finding {
         }
         if is_enough(sign, &bytes[name()], text, &nearby)
             && !value::is_public(bytes, &nearby.span)
-            && !(name().len() == 3 && sign == Sign::Weak && value::is_among_numbers(bytes, &nearby.span))
+            && !(name().len() == 3
+                && sign == Sign::Weak
+                && value::is_among_numbers(bytes, &nearby.span))
         {
             return Finding::Secret(NAME, nearby.span);
         }
@@ -100,7 +102,9 @@ fn sign_of(bytes: &[u8], name: Range<usize>) -> Sign {
         }
         _ if bytes[..name.end].ends_with(b"sonar.login") => Sign::Strong,
         // A session's cookie lets one in. Elsewhere its name is that of any record.
-        (_, Some(b'=')) if SESSIONS.iter().any(|it| it.as_bytes() == &bytes[name.clone()]) => Sign::Strong,
+        (_, Some(b'=')) if SESSIONS.iter().any(|it| it.as_bytes() == &bytes[name.clone()]) => {
+            Sign::Strong
+        }
         // In a query, a key is seldom that of a map, and a signature is all that lets one in.
         (Some(b'?' | b'&'), Some(b'='))
             if matches!(&bytes[name.clone()], b"key" | b"sig" | b"appid") =>

@@ -75,6 +75,10 @@ pub(super) fn sign(name: &[u8]) -> Sign {
     }
     let end = words.iter().rposition(|word| !has_role(word, "which")).map_or(0, |at| at + 1);
     let words = &words[..end];
+    if matches!(words, [.., before, last] if has_role(before, "routine") && !has_role(last, "password"))
+    {
+        return Sign::None;
+    }
     let leads = |count: usize| {
         sign_of_end(&words[..count]) >= Sign::Strong
             && !words[count..].iter().any(|word| has_role(word, "about"))
@@ -84,6 +88,11 @@ pub(super) fn sign(name: &[u8]) -> Sign {
         Sign::None if (1..end).any(leads) || is_loose() => Sign::Weak,
         sign => sign,
     }
+}
+
+/// Whether what follows a credential's name only says which one it is, as in `token.github`.
+pub(super) fn says_which(rest: &[u8]) -> bool {
+    !lower_words(rest).iter().any(|word| has_role(word, "about") || has_role(word, "harmless"))
 }
 
 /// Whether the name ends as a credential's does, so that any value of such a setting is one.

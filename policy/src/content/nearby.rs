@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{is_blank, is_line_break, run_end};
+use super::{is_blank, is_line_break, names, run_end};
 
 /// No password is shorter.
 pub(super) const SHORTEST: usize = 8;
@@ -71,8 +71,12 @@ pub(super) fn rest_of_line(bytes: &[u8], name_end: usize) -> Option<Nearby> {
     let end = run_end(bytes, start, |byte| byte.is_ascii_graphic() && !b"\"'`,;.".contains(&byte));
     let ends_line = bytes.get(end).map_or(end < name_end + REACH, |next| is_line_break(*next));
     let is_whole = ends_line && end >= start + 12 && !b"()[]{}".contains(&bytes[end - 1]);
-    (is_whole && !bytes[start..end].iter().all(|byte| is_bare(*byte)))
-        .then_some(Nearby { span: start..end, is_quoted: false, is_assigned: true, is_next: true })
+    (is_whole && !bytes[start..end].iter().all(|byte| is_bare(*byte))).then_some(Nearby {
+        span: start..end,
+        is_quoted: false,
+        is_assigned: true,
+        is_next: true,
+    })
 }
 
 /// The strings that are passed, without a name, to the call whose bracket opens at `open`.
@@ -232,7 +236,11 @@ impl Walk<'_> {
             return None;
         }
         let is_scheme = self.has_scheme && self.is_assigned && self.links == 0 && word.len() <= 12;
-        if is_among(&LINKS) || is_scheme && bytes.get(end) == Some(&b' ') {
+        let goes_on = self.last == b'a' && word[0] == b'.' && bytes.get(end) == Some(&b'=');
+        if is_among(&LINKS)
+            || goes_on && self.words == 0 && names::says_which(word)
+            || is_scheme && bytes.get(end) == Some(&b' ')
+        {
             self.links += 1;
             self.is_adrift &= !is_label && bytes[start - 1] != b'<';
             self.in_new_field &= !is_label;
@@ -240,7 +248,8 @@ impl Walk<'_> {
         }
         // In `a="b" c="d"`, a blank is all that sets two fields apart.
         let is_attribute = bytes.get(end) == Some(&b'=') && b"\"'".contains(&self.last);
-        let names_other = ["_id", "ID", "Id", "_hash"].iter().any(|it| word.ends_with(it.as_bytes()));
+        let names_other =
+            ["_id", "ID", "Id", "_hash"].iter().any(|it| word.ends_with(it.as_bytes()));
         if is_label && (self.in_new_field || is_attribute)
             || names_other && self.words > 0
             || bytes[end..].starts_with(b"://")

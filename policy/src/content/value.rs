@@ -224,7 +224,7 @@ pub(super) fn is_public(bytes: &[u8], span: &Range<usize>) -> bool {
         return true;
     }
     // A point on the curve P-256, as for web push.
-    if value.len() == 87 && matches!(value, [b'B', b'A'..=b'P', ..]) {
+    if value.len() == 87 && matches!(value, [b'B', b'A'..=b'P', ..]) && value[4] != b'-' {
         return true;
     }
     // Of numbers written as 0x..., one as long as a 256-bit key is not an address.

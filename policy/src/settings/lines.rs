@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::{Format, Item, ItemKind, LONGEST_SCOPE, after_bom};
-use crate::content::{is_blank, is_credential_name, is_line_break, run_end};
+use crate::content::{contains, is_blank, is_credential_name, is_line_break, run_end};
 
 pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
     let mut items = Vec::new();
@@ -64,9 +64,15 @@ pub(super) fn parse(format: Format, bytes: &[u8]) -> Vec<Item> {
 
 /// The key, without quotes, and the rest of the line after `=`, `:` or a blank.
 pub(super) fn split(format: Format, line: &[u8]) -> (&[u8], &[u8]) {
+    let is_address = line.starts_with(b"//")
+        || contains(line.split(|it| *it == b' ').next().unwrap_or(line), "://");
+    // In YAML an address, with its colons, may be a key.
+    let colon = memmem::find(line, b": ").or(line.strip_suffix(b":").map(<[u8]>::len));
+    let colon = colon.filter(|at| is_address && !line[..*at].contains(&b'='));
     let only_equals = format == Format::Npmrc || line.starts_with(b"//");
     let end = match line {
         [quote @ (b'"' | b'\''), ..] => line.len().min(run_end(line, 1, |b| b != *quote) + 1),
+        _ if let (Format::Plain, Some(colon)) = (format, colon) => colon,
         _ if only_equals => run_end(line, 0, |byte| byte != b'='),
         _ => {
             let start = if line.starts_with(b"- ") { 2 } else { 0 };

@@ -68,6 +68,8 @@ impl<'a> Translator<'a> {
         let always = [("HOME", self.setup.dirs.home().into()), ("PWD", cwd.into())];
         let set = defaults.filter_map(|(name, path)| Some((name, path?))).chain(always);
         changed.extend(set.map(|(name, path)| (name.into(), within(self.top, &path).into())));
+        changed
+            .extend(self.trusted_by_mise().filter(|(name, _)| name.to_str().is_some_and(is_unset)));
         changed.extend(self.for_java(all));
         changed
     }
@@ -108,6 +110,17 @@ impl<'a> Translator<'a> {
             .into_iter()
             .filter_map(with_options)
             .collect()
+    }
+
+    /// mise trusts a project by its real path, which is another one inside.
+    fn trusted_by_mise(&self) -> Option<(OsString, OsString)> {
+        let settings = self.setup.settings.iter().map(|(root, _)| &root.path);
+        let lists = settings.filter(|path| path.ends_with("trusted-configs"));
+        let links = lists.flat_map(std::fs::read_dir).flatten().flatten();
+        let trusted = links.flat_map(|link| link.path().read_link());
+        let inside = trusted.filter_map(|path| Some(within(self.top, &self.served_as(&path)?)));
+        let paths = std::env::join_paths(inside).ok().filter(|paths| !paths.is_empty())?;
+        Some(("MISE_TRUSTED_CONFIG_PATHS".into(), paths))
     }
 
     fn path(&self, text: &OsStr) -> OsString {

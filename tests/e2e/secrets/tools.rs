@@ -35,8 +35,8 @@ fn yarn_saves_a_setting_beside_the_tokens_that_it_cannot_see() {
     run.was_denied(".yarnrc.yml");
     assert_eq!(world.read(".yarnrc.yml"), settings);
 
-    world.sh(&[], "yarn config set nodeLinker pnpm; cat .yarnrc.yml").succeeds().leaks_nothing();
-    let script = "for key in nodeLinker npmScopes.acme.npmAuthToken 'npmRegistries[\"//a.invalid\"].npmAuthToken'
+    world.sh(&[], "yarn config set nodeLinker pnpm && cat .yarnrc.yml").succeeds().leaks_nothing();
+    let script = "for key in nodeLinker 'npmScopes[\"acme\"].npmAuthToken' 'npmRegistries[\"//a.invalid\"].npmAuthToken'
         do yarn config get --no-redacted $key; done";
     world.host(script).succeeds().prints_exactly(&format!("pnpm\n{SECRET}\n{SECRET}\n"));
 }

@@ -98,7 +98,7 @@ fn real_watchers_reload_after_a_write_and_after_a_save_by_rename() {
         world.write("typed.js", format!("{import} /** @type {{''}} */ const none = version;"));
         world.write("a.test.js", format!("{import} test('a', () => console.log(version))"));
         let save = |name: &str, word: &str| {
-            world.write(name, format!("const version = 'is-{word}'; export default version;"));
+            world.write(name, format!("export default /** @type {{const}} */ ('is-{word}')"));
             std::fs::rename(world.path(name), world.path("version.js")).unwrap();
         };
         save("version.js", "first");

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::*;
 
@@ -79,8 +79,8 @@ impl Command {
             Self::Shell(args) => args.execute(),
             Self::Shim(args) => args.execute(),
             Self::Doctor(args) => args.execute(),
-            Self::Completions(args) => args.execute(),
-            Self::Man(args) => args.execute(),
+            Self::Completions(args) => args.execute(Cli::command()),
+            Self::Man(args) => args.execute(Cli::command()),
         }
     }
 }

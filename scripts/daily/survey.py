@@ -21,9 +21,9 @@ LAUNCHERS = ["namespace", "sandbox"]
 # What the tools need in order to reach their registries.
 PASSED_ON = """ssl_cert_file node_extra_ca_certs requests_ca_bundle pip_cert https_proxy no_proxy
     npm_config_registry pip_index_url uv_default_index""".split()
-# These hold times or inode numbers, and so differ between two unconfined runs. Their names count.
+# These hold times, inode numbers or their digests, and so differ between two unconfined runs. Their names count.
 VOLATILE = """*/.git/index */.git/worktrees/*/index *.pyc */.modules.yaml */.pnpm-workspace-state*
-    */.yarn/install-state.gz */uv_cache.json""".split()
+    */.yarn/install-state.gz */uv_cache.json */RECORD""".split()
 # Here the names are random too.
 UNCOMPARED = ["*/target/*"]
 

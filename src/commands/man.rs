@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_mangen::Man;
 use fusejail_policy::text::printable;
 
@@ -22,8 +22,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(self) -> Result<ExitCode> {
-        let mut command = crate::cli::Cli::command().disable_help_subcommand(true);
+    pub fn execute(self, command: Command) -> Result<ExitCode> {
+        let mut command = command.disable_help_subcommand(true);
         command.build();
         fs::create_dir_all(&self.folder)
             .and_then(|()| write_pages(&command, REFERENCE, &self.folder))

@@ -35,6 +35,11 @@ fn routine(path: &Path) -> Routine {
 }
 
 impl Summary<'_> {
+    /// Whether `path` is a cache or a history, which a tool starts anew if it finds none.
+    pub(super) fn is_routine(&self, path: &Path) -> bool {
+        path.strip_prefix(self.jail.dirs.home()).is_ok_and(|rest| routine(rest) == Routine::Yes)
+    }
+
     pub(super) fn discarded(&self) -> Option<Row> {
         let places = self.missed_places();
         let advice = format!("private to the run; {}", self.keep(places.first()?));

@@ -104,6 +104,7 @@ impl Summary<'_> {
                 false
             }
             Reason::Marker => path.parent().is_some_and(|folder| jail.project.starts_with(folder)),
+            _ if self.is_routine(path) => false,
             // A tool that finds no settings goes on without them, and says nothing.
             _ if !self.failed && path.parent() != Some(jail.dirs.user_config()) => false,
             // The command made its own, so the user's was not what it lacked.

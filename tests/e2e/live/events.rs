@@ -95,7 +95,7 @@ fn real_watchers_reload_after_a_write_and_after_a_save_by_rename() {
         world.write("package.json", r#"{"type": "module"}"#);
         world.write("serve.js", serve.replace("server: {", "cacheDir: '/tmp/vite', server: {"));
         world.write("main.js", format!("{import} console.log(version)"));
-        world.write("typed.js", format!("{import} /** @type {{''}} */ const none = version;"));
+        world.write("typed.js", format!("{import}\n/** @type {{''}} */ const none = version;"));
         world.write("a.test.js", format!("{import} test('a', () => console.log(version))"));
         let save = |name: &str, word: &str| {
             world.write(name, format!("export default /** @type {{const}} */ ('is-{word}')"));

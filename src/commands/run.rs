@@ -63,6 +63,9 @@ impl Args {
             && terminal.as_ref().is_some_and(Terminal::can_ask);
         let jail = Jail::open(&invocation, RunKind::Run, |setup| {
             setup.asks = asks;
+            if socket_variables(&options.socket).contains(&"SSH_AUTH_SOCK".into()) {
+                setup.lend_ssh_agent();
+            }
             plan.iter().for_each(|plan| plan.show_to(setup));
         })?;
         jail.exposure().into_iter().for_each(say);

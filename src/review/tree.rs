@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use console::{Color, Style};
 use fusejail_policy::engine::{EntryKind, is_executed};
 use fusejail_policy::repository;
-use fusejail_policy::text::{counted, printable};
+use fusejail_policy::text::printable;
 use fusejail_store::stage::{Entry, Side};
 
 use super::{Names, fold};
@@ -46,14 +46,14 @@ struct Branch {
 
 pub struct Tree {
     top: Branch,
-    executed: BTreeSet<String>,
+    executed: Vec<String>,
 }
 
 impl Tree {
     /// `found` is what the end of the run found to be executed. A killed run has only the names.
     pub fn of(entries: &BTreeMap<PathBuf, Entry>, names: &Names, found: &[PathBuf]) -> Self {
         let mut top = Branch::default();
-        let mut executed: BTreeSet<_> = found.iter().map(|path| names.show(path)).collect();
+        let mut executed: BTreeSet<_> = found.iter().cloned().collect();
         for (path, entry) in entries {
             // What is outside the project is listed under the whole path of its folder.
             let outside = path.parent().map(|folder| OsString::from(names.dirs.show(folder)));
@@ -67,9 +67,13 @@ impl Tree {
                 node.children.entry(name.into()).or_default()
             });
             node.describe(entry, names);
-            executed.extend(executed_at(path, entry).iter().map(|path| names.show(path)));
+            executed.extend(executed_at(path, entry));
         }
         top.count();
+        let executed = match executed.len() {
+            ..=WIDEST => executed.iter().map(|path| names.show(path)).collect(),
+            _ => fold::covering(&executed, &names.project, |path| names.show(path)),
+        };
         Self { top, executed }
     }
 
@@ -89,15 +93,9 @@ impl Tree {
     /// These are named even when their folder is folded.
     pub fn write_executed(&self, out: &mut dyn Write, is_coloured: bool) -> io::Result<()> {
         let flag = Style::new().red().bold().force_styling(is_coloured).apply_to('!');
-        for name in self.executed.iter().take(WIDEST) {
-            writeln!(out, "  {flag} {name}  will be executed by tools; read it first")?;
-        }
-        match self.executed.len().saturating_sub(WIDEST) {
-            0 => Ok(()),
-            more => {
-                writeln!(out, "  {flag} and {} that tools will execute", counted(more, "more file"))
-            }
-        }
+        self.executed.iter().try_for_each(|name| {
+            writeln!(out, "  {flag} {name}  will be executed by tools; read it first")
+        })
     }
 }
 

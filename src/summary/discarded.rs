@@ -82,6 +82,8 @@ impl Summary<'_> {
                 }
             }
         }
+        // There it holds only the locks that git is shown on worktrees.
+        places.retain(|place| !policy.is_in_writable_root(place));
         places.sort_by_key(|place| (!place.starts_with(jail.dirs.home()), place.clone()));
         places
     }

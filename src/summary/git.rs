@@ -1,51 +1,21 @@
 //! The summary's lines about what tools will execute, and about what git was kept from doing.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use fusejail_policy::engine::Remedy;
-use fusejail_policy::repository::{self, MAX_FOLDERS, MAX_INCLUDES, What};
+use fusejail_policy::repository::{self, Change, MAX_FOLDERS, MAX_INCLUDES, What};
 use fusejail_policy::session::Ending;
-use fusejail_policy::text::{counted, printable};
+use fusejail_policy::text::printable;
 
 use super::{LISTED, Row, Summary};
+use crate::review::fold;
 
-/// More files than this in one folder, or with one name, are named together.
-const FOLDED: usize = 6;
+/// The most flags in one hint.
+const FLAGS: usize = 6;
 
 impl Summary<'_> {
-    /// Every file is covered by a name or a pattern, so that none can hide behind others.
     pub(super) fn executed(&self, ending: &Ending) -> Vec<Row> {
-        let mut by_folder: BTreeMap<_, Vec<&PathBuf>> = BTreeMap::new();
-        for path in &ending.executed {
-            by_folder.entry(path.parent()).or_default().push(path);
-        }
-        let (mut names, mut by_name) = (Vec::new(), BTreeMap::<_, Vec<&PathBuf>>::new());
-        for (folder, paths) in by_folder {
-            match folder.filter(|folder| paths.len() > FOLDED && *folder != self.jail.project) {
-                Some(folder) => names.push(format!(
-                    "{}/* ({})",
-                    self.show(folder),
-                    counted(paths.len(), "file")
-                )),
-                None => {
-                    paths.iter().for_each(|it| by_name.entry(it.file_name()).or_default().push(it))
-                }
-            }
-        }
-        for (name, mut paths) in by_name {
-            paths.sort_by_key(|path| path.iter().count());
-            let more = paths.split_off(if paths.len() > FOLDED { LISTED } else { paths.len() });
-            names.extend(paths.iter().map(|path| self.show(path)));
-            if !more.is_empty() {
-                names.push(format!(
-                    "**/{} ({} more)",
-                    printable(name.unwrap_or_default()),
-                    more.len()
-                ));
-            }
-        }
-        names.sort();
+        let names = fold::covering(&ending.executed, &self.jail.project, |path| self.show(path));
         let row = |names: &[String]| Row {
             label: "review",
             op: "write".into(),
@@ -75,37 +45,40 @@ impl Summary<'_> {
         warnings
     }
 
-    fn refused_changes(&self) -> Option<String> {
-        let (policy, mut refused) =
-            (self.jail.session.policy(), self.jail.session.trail().refused.clone());
-        refused.retain(|change| !policy.setup().approves(change));
-        let picks_hooks = |what: &What| match what {
+    fn refused_changes(&self) -> Vec<String> {
+        let (policy, trail) = (self.jail.session.policy(), self.jail.session.trail());
+        let refused = trail.refused.iter().filter(|change| !policy.setup().approves(change));
+        let (of_hooks, others) = refused.partition(|change| match &change.what {
             What::Set { key, .. } => key.eq_ignore_ascii_case("core.hooksPath"),
             what => *what == What::Hook,
-        };
-        let result = match refused.iter().any(|change| picks_hooks(&change.what)) {
-            true => "git hooks are not installed",
-            false => "git's config is not changed",
-        };
-        let each = refused.iter().map(|change| match &change.what {
-            What::Hook => printable(change.file.file_name().unwrap_or_default()),
-            what => console::truncate_str(&what.to_string(), 80, "...").into_owned(),
         });
-        let what = self.list(each.collect())?;
-        let mut files: Vec<&Path> = refused.iter().map(|change| change.file.as_path()).collect();
-        files.dedup();
-        let flags = files.iter().take(FOLDED).filter_map(|file| {
-            let remedy = Remedy { unprotect: Some(file.to_path_buf()), ..Remedy::default() };
-            Some(self.fix("allow", &remedy)?.trim_start_matches("allow with ").to_owned())
-        });
-        Some(format!("{result} ({what}); allow with {}", flags.collect::<Vec<_>>().join(" ")))
+        let warning = |result: &str, changes: Vec<&Change>| {
+            let each = changes.iter().map(|change| match &change.what {
+                What::Hook => printable(change.file.file_name().unwrap_or_default()),
+                what => console::truncate_str(&what.to_string(), 80, "...").into_owned(),
+            });
+            let what = self.list(each.collect())?;
+            let paths = changes.iter().flat_map(|it| to_unprotect(it, trail.wants_more_hooks));
+            let paths = paths.collect::<BTreeSet<_>>().into_iter().take(FLAGS);
+            let flags =
+                Vec::from_iter(paths.map(|it| format!("--unprotect {}", self.argument(&it))));
+            Some(format!("{result} ({what}); allow with {}", flags.join(" ")))
+        };
+        [
+            warning("git hooks are not installed", of_hooks),
+            warning("git's config is not changed", others),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn unsigned_commit(&self) -> Option<String> {
         let (jail, git_dir) = (self.jail, self.jail.session.trail().unfinished_commit.clone()?);
-        let is_gnupg = |path: &PathBuf| path.iter().any(|name| name == ".gnupg");
-        let sought_a_key = jail.session.tally().denials.keys().any(is_gnupg);
         let signing = repository::signing(&git_dir, &jail.dirs);
+        let keys = if signing.uses_ssh { ".ssh" } else { ".gnupg" };
+        let holds_keys = |path: &PathBuf| path.iter().any(|name| name == keys);
+        let sought_a_key = jail.session.tally().denials.keys().any(holds_keys);
         if !signing.is_on && !sought_a_key {
             return None;
         }
@@ -114,7 +87,8 @@ impl Summary<'_> {
             `git commit --amend --no-edit -S`"
             .to_owned();
         let socket = std::env::var_os("SSH_AUTH_SOCK").filter(|_| signing.uses_ssh);
-        if let Some(socket) = socket {
+        let can_lend = cfg!(target_os = "linux") && !jail.session.policy().setup().git.has_agent;
+        if let Some(socket) = socket.filter(|_| can_lend) {
             let socket = jail.dirs.argument(Path::new(&socket));
             advice +=
                 &format!("; or, to lend it every key of your agent, allow with --socket {socket}");
@@ -138,5 +112,16 @@ impl Summary<'_> {
             ),
         };
         survey.cut_short.iter().take(LISTED).map(note).collect()
+    }
+}
+
+/// What must be lifted for the command to get past `change`, and past what is sure to follow it.
+fn to_unprotect(Change { file, what }: &Change, wants_more_hooks: bool) -> Vec<PathBuf> {
+    match what {
+        What::Hook if wants_more_hooks => Vec::from_iter(file.parent().map(Path::to_owned)),
+        What::Set { key, .. } if key.starts_with("filter.lfs.") => {
+            vec![file.clone(), file.with_file_name("hooks")]
+        }
+        _ => vec![file.clone()],
     }
 }

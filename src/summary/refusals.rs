@@ -69,7 +69,8 @@ impl Summary<'_> {
     fn refusal(&self, label: &'static str, path: &Path, denial: &Denial) -> Row {
         let remedy = self.jail.session.policy().remedy(path, denial.intent.access(), denial.rule);
         let mut advice = denial.rule.reason.describe().to_owned();
-        if denial.intent == Intent::Delete && remedy.unprotect.is_some() {
+        let is_protected = remedy.unprotect.is_some() || denial.rule.reason == Reason::Worktree;
+        if denial.intent == Intent::Delete && is_protected {
             // The protection has just done its work; a flag would only finish the deletion.
             advice += "; if it should go, remove or move it yourself";
         } else if let Some(narrower) = self.dotenv_advice(path, denial) {

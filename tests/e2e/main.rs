@@ -12,6 +12,7 @@ mod escapes;
 mod file_commands;
 mod filesystem;
 mod generators;
+mod git;
 mod harness;
 mod harness_check;
 #[cfg(target_os = "linux")]

@@ -79,6 +79,9 @@ fn change_attributes(call: &Call, number: u64, change: &Attributes) -> Result<()
         check_mode(call, change, &Stat::of(&file)?)?;
         return Ok(change.apply(&file)?);
     };
+    if draft::keeps_mode(call, &node, change)? {
+        return Ok(());
+    }
     let (permit, stat) = call.judge_node(&node, Intent::Attributes)?;
     check_mode(call, change, &stat)?;
     call.stores.of(&permit).set_attributes(&permit, change)?;

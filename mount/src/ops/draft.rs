@@ -8,13 +8,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fusejail_policy::content::SCAN_LIMIT;
+use fusejail_policy::disk::Attributes;
 use fusejail_policy::engine::{Intent, Proposal, Vetting};
 use fusejail_store::read_at;
 use parking_lot::Mutex;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
-use crate::call::Call;
+use crate::call::{Call, Named};
 use crate::error::{Error, Result, known, permit};
 use crate::filesystem::Core;
 use crate::handles::Handle;
@@ -57,6 +58,15 @@ pub fn needed(call: &Call, path: &Path, flags: OFlags, is_new: bool) -> Result<O
     let draft =
         |it| Draft { can_write: is_new, waits: it != Vetting::New, state: Mutex::default() };
     Ok(vetting.map(draft))
+}
+
+/// Whether this only gives a file that is judged by its content the mode that it has.
+pub fn keeps_mode(call: &Call, node: &Named, change: &Attributes) -> Result<bool> {
+    let Some(mode) = change.mode.filter(|mode| *change == Attributes::mode(*mode)) else {
+        return Ok(false);
+    };
+    Ok(call.session.policy().vetting(&node.path, &call.facts())? == Some(Vetting::Unchanged)
+        && call.judge_node(node, Intent::Lookup)?.1.mode == mode)
 }
 
 /// Whether that handle has a draft, so that a write may have to wait for the user.

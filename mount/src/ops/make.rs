@@ -56,6 +56,10 @@ pub fn make_node(call: &Call, folder: u64, name: &OsStr, mode: u32, device: u32)
 
 pub fn remove(call: &Call, folder: u64, name: &OsStr, is_folder: bool) -> Result<()> {
     let path = call.path_in(folder, name)?;
+    if call.session.spares(&path, &call.facts(), call.caller.actor()) {
+        call.nodes.lock().displace(folder, name);
+        return Ok(());
+    }
     let permit = call.judge(&path, Intent::Delete)?;
     let stat = call.stores.of(&permit).take(&permit, is_folder)?;
     call.session.changes().removed(&permit, &stat);

@@ -81,7 +81,11 @@ impl<'p> Case<'_, 'p> {
 
     /// The layers after that, in order of precedence, up to the file's content.
     pub fn by_path(&self) -> io::Result<Verdict<'p>> {
-        if let Some(depth) = self.at.met(Mark::Credentials) {
+        let is_public_key = || {
+            matches!(self.intent, Intent::Lookup | Intent::Read)
+                && self.policy.setup.leads_to_public_key(self.path)
+        };
+        if let Some(depth) = self.at.met(Mark::Credentials).filter(|_| !is_public_key()) {
             return Ok(self.hide(Reason::Credentials, depth));
         }
         let verdict = self.granted().unwrap_or_else(|| self.not_granted());

@@ -69,10 +69,14 @@ impl<'p> Case<'_, 'p> {
             Nested => puts == Some(EntryKind::Link) && !self.is_trial_link()?,
             // Git clears away the folder of a clone that has failed.
             _ if deletes && self.is_made(self.folder())? => false,
+            // A worktree is removed with these, and with those of its submodules.
+            Config | CommonDir if deletes => git.record.is_none(),
+            Hooks if deletes && git.record.is_some() => kind()? != Some(EntryKind::Folder),
             Hooks => self.intent != Intent::Create(EntryKind::Folder),
-            Hook | BelowHook => self.path.extension().is_none_or(|ending| ending != "sample"),
-            // A worktree is removed with these, and a submodule may lie in a folder called `config`.
-            Config | CommonDir if deletes => git.record != Some(self.at.depth - 1),
+            Hook => self.path.extension().is_none_or(|ending| ending != "sample"),
+            // A hook may run all that is in a folder such as `pre-commit.d`.
+            BelowHook => true,
+            // A submodule may lie in a folder called `config`.
             Config => {
                 self.intent != Intent::Create(EntryKind::Folder) || git.depth + 1 >= self.at.depth
             }

@@ -23,6 +23,11 @@ impl Policy {
         self.locate(folder).has(Mark::Ancestor)
     }
 
+    /// Whether `path` is in the project, or in a root that is granted for writing.
+    pub fn is_in_writable_root(&self, path: &Path) -> bool {
+        self.locate(path).is_writable()
+    }
+
     /// Whether private files can appear in `folder` though it is not private itself.
     pub fn may_hold_private(&self, folder: &Path) -> bool {
         let at = self.locate(folder);

@@ -111,6 +111,11 @@ impl Policy {
             return Err(Refused::because(Reason::OwnFiles, end, Intent::Write));
         }
         let (source, _) = self.require(from, Intent::Lookup, facts)?;
+        if let Some(head) =
+            self.head_left_behind(from, to, facts).filter(|_| !self.setup.audit_only)
+        {
+            return Err(Refused::because(Reason::Worktree, &head, Intent::Write));
+        }
         let entry = facts.entry(&source).and_then(|entry| entry.ok_or(Errno::NOENT.into()));
         let kind = entry.map_err(Refused::failed(from))?.kind;
         let (leaving, arriving) = match how {

@@ -4,11 +4,11 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::Policy;
 use super::builtin::BUILTIN;
 use super::fold::fold;
 use super::repositories::{Git, GitPart, WRITABLE};
 use super::tree::{Mark, PathTree, steps};
+use super::{Intent, Policy};
 
 /// Where a path stands. A depth is a number of names from the top.
 pub(super) struct Position<'t> {
@@ -97,7 +97,7 @@ impl Policy {
     }
 
     pub(super) fn locate_to_change(&self, path: &Path) -> Position<'_> {
-        self.locate_in(self.surveyed(), path)
+        self.locate_in(self.tree_for(path, Intent::Write), path)
     }
 
     pub(super) fn locate_in<'t>(&self, top: &'t PathTree, path: &Path) -> Position<'t> {

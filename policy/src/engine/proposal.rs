@@ -56,11 +56,17 @@ impl Policy {
 
 impl Case<'_, '_> {
     pub fn vetting(&self) -> io::Result<Option<Vetting>> {
-        if !self.at.is_writable() && !self.policy.setup.audit_only
-            || self.at.has(Mark::Unprotected)
-            || self.at.met(Mark::RunsLater).is_some()
+        if !self.at.is_writable() && !self.policy.setup.audit_only || self.at.has(Mark::Unprotected)
         {
             return Ok(None);
+        }
+        if self.at.met(Mark::RunsLater).is_some() {
+            // A start-up file cannot even be opened for writing. An included config can.
+            let is_included = self.policy.locate(self.path).met(Mark::RunsLater).is_none();
+            return Ok(self
+                .entry(Backing::Host)?
+                .filter(|_| is_included)
+                .map(|_| Vetting::Unchanged));
         }
         Ok(match self.at.git {
             Some(git) if self.steers(git)? && self.is_old(git)? => match git.part {

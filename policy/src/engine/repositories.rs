@@ -45,24 +45,41 @@ pub(super) enum GitPart {
     Inert,
 }
 
-impl Policy {
-    /// Takes the survey of repositories now, which the first change would otherwise wait for.
-    pub fn survey(&self) {
-        self.surveyed();
-    }
+/// Whether a change here is neither private nor sure to be refused as one to installed programs.
+fn may_be_on_host(at: &Position) -> bool {
+    let is_private = at.private.is_some() && at.met(Mark::Settings).is_none();
+    let is_installed = at.met(Mark::Toolchain).or(at.met(Mark::System)).is_some();
+    at.is_writable() || !is_private && !is_installed
+}
 
+impl Policy {
     /// What tools will execute of the changes in `trail`.
     pub fn review(&self, run: &dyn Aftermath, trail: &Trail) -> Review {
-        self.survey();
+        self.surveyed();
         Review::of(run, &self.setup, &self.setup.git.survey.lock(), trail)
     }
 
-    /// The tree by which an access is judged. Reading needs no survey, and so never waits for one.
+    /// The tree by which an access is judged. Only a change to the host waits for the survey.
     pub(super) fn tree_for(&self, path: &Path, intent: Intent) -> &PathTree {
+        let needs_survey = match intent.changes() {
+            true => self.setup.audit_only || may_be_on_host(&self.locate(path)),
+            false => self.may_stand_in(path),
+        };
+        if needs_survey { self.surveyed() } else { &self.top }
+    }
+
+    /// Whether private space may hold this lock in the place of a worktree's record.
+    fn may_stand_in(&self, path: &Path) -> bool {
         let bytes = path.as_os_str().as_bytes();
-        let is_lock = (bytes.ends_with(b".lock") || bytes.ends_with(b"/locked"))
-            && path.iter().any(|name| name == "worktrees");
-        if intent.changes() || is_lock { self.surveyed() } else { &self.top }
+        let has_changed = || self.setup.git.survey.try_lock().is_none_or(|it| it.has_begun());
+        let is_in_record = || path.iter().any(|name| name == "worktrees");
+        bytes.ends_with(b"/locked") && is_in_record()
+            || bytes.ends_with(b".lock") && is_in_record() && has_changed()
+    }
+
+    /// Whether git runs what is in this folder, from a repository that is there already.
+    pub(super) fn is_hooks_folder(&self, path: &Path) -> bool {
+        self.locate_to_change(path).git.is_some_and(|git| git.part == GitPart::Hooks)
     }
 
     pub(super) fn surveyed(&self) -> &PathTree {
@@ -144,5 +161,47 @@ impl Policy {
             _ => Nested,
         };
         Some(Git { part, ..git })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Access;
+    use crate::dirs::Dirs;
+    use crate::engine::{EntryKind, HostFacts, Setup};
+    use crate::root::Root;
+
+    #[test]
+    fn only_a_change_to_the_host_starts_the_survey() {
+        let temp = tempfile::tempdir().unwrap();
+        let home = temp.path().canonicalize().unwrap();
+        let (project, tools) = (home.join("worktrees/app"), home.join("tools"));
+        let root = |path: &Path, access| {
+            std::fs::create_dir_all(path).unwrap();
+            Root::named(path, access).unwrap()
+        };
+        let policy = Policy::new(Setup {
+            project: Some(root(&project, Access::Write)),
+            toolchains: vec![root(&tools, Access::Read)],
+            private: Some(vec!["/scratch".into()]),
+            ..Setup::new(Dirs::under(&home).unwrap())
+        });
+        let making = Intent::Create(EntryKind::File);
+        for (path, intent, is_allowed, starts) in [
+            (project.join("Cargo.lock"), Intent::Lookup, true, false),
+            (project.clone(), Intent::List, true, false),
+            (home.join(".cache/x"), making, true, false),
+            ("/scratch/.git/config".into(), making, true, false),
+            (tools.join("__pycache__/x"), making, false, false),
+            (project.join("x"), making, true, true),
+        ] {
+            assert_eq!(
+                policy.decide(&path, intent, &HostFacts).permit().is_some(),
+                is_allowed,
+                "{path:?}"
+            );
+            assert_eq!(policy.setup.git.survey.lock().has_begun(), starts, "{path:?}");
+        }
     }
 }

@@ -33,7 +33,7 @@ impl Policy {
     /// Refuses a resolved path whose protection cannot be lifted.
     pub fn check_unprotectable(&self, path: &Path) -> Result<()> {
         self.check_root(&Root { path: path.to_owned(), links: Vec::new(), access: Access::Read })?;
-        if path.is_dir() {
+        if path.is_dir() && !self.is_hooks_folder(path) {
             return Err(Error::invalid(format!(
                 "--unprotect takes one file, and {} is a folder; name each file",
                 self.setup.dirs.show(path)

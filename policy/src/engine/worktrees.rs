@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use super::builtin::is_package_tree;
 use super::decide::Case;
 use super::git::plainly;
-use super::{Backing, EntryKind, Facts, Intent, Lower, Permit, Policy, Reason, Rule, Verdict};
-use crate::Access;
-use crate::repository::path_in;
+use super::tree::Mark;
+use super::{Backing, EntryKind, Facts, Intent, Lower, Permit, Policy, Reason, Verdict};
+use crate::repository::{FileTree, Host, path_in};
 
 /// The most entries of a worktree that are tried before git is let remove it.
 const TRIED: usize = 100_000;
@@ -31,23 +31,28 @@ impl Policy {
         let case = self.case(path, Intent::Lookup, facts);
         let is_served = case.is_locked_file() && case.at.is_writable() && !self.setup.audit_only;
         let worktree = case.worktree().filter(|_| is_served)?;
-        let obstacle = match case.is_out_of_reach(&worktree) {
-            true => {
-                Some((path.to_owned(), Rule { reason: Reason::Worktree, depth: case.at.depth - 1 }))
-            }
-            false => self.undeletable_in(&worktree, facts),
+        let dirs = &self.setup.dirs;
+        let reason = if case.is_out_of_reach(&worktree) {
+            Some("fusejail: it is outside the view\n".into())
+        } else {
+            let folders = [&*worktree, case.folder()].into_iter();
+            folders.filter_map(|top| self.undeletable_in(top, facts)).next().map(
+                |(file, reason)| {
+                    let (file, what) = (dirs.show(&file), reason.describe());
+                    format!(
+                        "fusejail: {file} is {what}; if it should go, remove or move it yourself\n"
+                    )
+                },
+            )
         };
-        let reason = obstacle.map(|(file, rule)| {
-            let dirs = &self.setup.dirs;
-            let what = match rule.reason {
-                Reason::Worktree => "it is outside the view".into(),
-                reason => format!("{} is {}", dirs.show(&file), reason.describe()),
-            };
-            let remedy = self.remedy(&file, Access::Write, rule);
-            let fix = remedy.in_words("allow", |path| dirs.argument(path));
-            format!("fusejail: {what}{}\n", fix.map(|fix| format!("; {fix}")).unwrap_or_default())
-        });
         Some(StandIn { at: Permit::new(path, Intent::Replace(EntryKind::File), PRIVATE), reason })
+    }
+
+    /// The worktree that is named by the file being read, if that is a record's `gitdir`.
+    pub(crate) fn worktree_named_by(read: &Permit, facts: &dyn Facts) -> Option<PathBuf> {
+        let record = read.path.parent().filter(|_| read.path.ends_with("gitdir"))?;
+        record.parent().filter(|records| records.ends_with("worktrees"))?;
+        worktree_in(record, &facts.head(read).ok()?)
     }
 
     /// The folder of the worktree in whose record `path` is.
@@ -55,7 +60,25 @@ impl Policy {
         self.case(path, Intent::Write, facts).worktree()
     }
 
-    fn undeletable_in(&self, top: &Path, facts: &dyn Facts) -> Option<(PathBuf, Rule)> {
+    /// The `HEAD` of a hidden worktree, if this move of a reflog begins to rename its branch. Git
+    /// would come to that `HEAD` last, and leave it on a branch that is no more.
+    pub(super) fn head_left_behind(
+        &self,
+        from: &Path,
+        to: &Path,
+        facts: &dyn Facts,
+    ) -> Option<PathBuf> {
+        let logs = to.ancestors().nth(2).filter(|_| to.ends_with("logs/refs/.tmp-renamed-log"))?;
+        let (branch, records) = (from.strip_prefix(logs).ok()?, logs.with_file_name("worktrees"));
+        let names = facts.names(&Permit::new(&records, Intent::List, Backing::Host)).ok()?;
+        names.iter().map(|name| records.join(name).join("HEAD")).find(|head| {
+            let case = self.case(head, Intent::Write, facts);
+            case.is_in_hidden_record()
+                && case.content_at(head).is_some_and(|it| path_in(&it, b"ref: ") == Some(branch))
+        })
+    }
+
+    fn undeletable_in(&self, top: &Path, facts: &dyn Facts) -> Option<(PathBuf, Reason)> {
         let (mut folders, mut tried) = (vec![top.to_owned()], 0);
         while let Some(folder) = folders.pop().filter(|_| tried < TRIED) {
             let listed = facts.names(&Permit::new(&folder, Intent::List, Backing::Host));
@@ -63,7 +86,7 @@ impl Policy {
                 let path = folder.join(&name);
                 let verdict = self.decide(&path, Intent::Delete, facts);
                 let Some(permit) = verdict.permit() else {
-                    return Some((path.clone(), verdict.rule));
+                    return Some((path.clone(), verdict.rule.reason));
                 };
                 let entry =
                     facts.entry(&Permit { intent: Intent::Lookup, ..permit }).ok().flatten();
@@ -130,14 +153,28 @@ impl<'p> Case<'_, 'p> {
         let record: PathBuf = self.path.iter().take(self.at.git?.record? + 1).collect();
         let file = record.join("gitdir");
         let content = self.content_at(&file).filter(|_| !self.is_made(&file).unwrap_or(false))?;
-        let named = path_in(&content, b"")?;
-        Some(plainly(&record, named).unwrap_or_else(|| named.to_owned()).parent()?.to_owned())
+        worktree_in(&record, &content)
     }
 
     /// The project's own worktree is within reach, even where the project is only a part of it.
     fn is_out_of_reach(&self, worktree: &Path) -> bool {
-        let holds_project =
-            self.policy.setup.project.iter().any(|it| it.path.starts_with(worktree));
-        !holds_project && !self.policy.locate(worktree).is_writable()
+        let (policy, setup) = (self.policy, &self.policy.setup);
+        let Some(real) = Host::new(setup.mountpoint.as_deref()).resolve(worktree) else {
+            return true;
+        };
+        let (at, dot_git) = (policy.locate(&real.path), real.path.join(".git"));
+        let is_denied = at.met(Mark::SavedDeny).or(at.met(Mark::SessionDeny)).is_some();
+        let is_seen = || {
+            let permit = policy.decide(&dot_git, Intent::Lookup, self.facts).permit();
+            permit.is_some_and(|it| it.backing == Backing::Host)
+        };
+        let is_own = setup.project.iter().any(|it| it.path.starts_with(&real.path)) && is_seen();
+        is_denied || !at.is_writable() && !is_own
     }
+}
+
+/// The worktree that the `gitdir` file of a record names.
+fn worktree_in(record: &Path, content: &[u8]) -> Option<PathBuf> {
+    let named = path_in(content, b"")?;
+    Some(plainly(record, named).unwrap_or_else(|| record.join(named)).parent()?.to_owned())
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{FileTree, Host, Repository};
+use super::{FileTree, Repository};
 use crate::dirs::Dirs;
 use crate::engine::places;
 use crate::settings::{GitEntry, git_entries, git_includes};
@@ -103,25 +103,5 @@ impl Repository {
         let mut paths: Vec<_> = paths.take(MAX_INCLUDES).collect();
         paths.dedup();
         paths
-    }
-}
-
-/// How the commits of a repository are signed.
-pub struct Signing {
-    pub is_on: bool,
-    pub uses_ssh: bool,
-}
-
-/// What the host's config says about signing in a git folder, whatever the conditions of includes.
-pub fn signing(git_dir: &Path, dirs: &Dirs) -> Signing {
-    let host = Host::new(None);
-    let own = Repository::in_git_dir(&host, git_dir).map(|it| Config::of(&host, dirs, &it));
-    let (user, own) = (Config::of_user(&host, dirs), own.unwrap_or_default());
-    let last = |key| user.entries.iter().chain(&own.entries).rfind(|entry| entry.is(key));
-    let is_true =
-        |value: &[u8]| matches!(&*value.to_ascii_lowercase(), b"true" | b"yes" | b"on" | b"1");
-    Signing {
-        is_on: last("commit.gpgsign").is_some_and(|it| it.value.as_deref().is_none_or(is_true)),
-        uses_ssh: last("gpg.format").is_some_and(|it| it.value() == b"ssh"),
     }
 }

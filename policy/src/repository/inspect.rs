@@ -5,17 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::change::{Change, Place, active_changes, set_on_sight};
-use super::keys::{self, HOOK_ON_SIGHT};
+use super::keys::{self, HOOK_ON_SIGHT, HOOKS};
 use super::layout::named_by;
 use super::review::{Hazard, Reviewer};
 use super::{Config, READ_LIMIT, Repository};
 
-/// githooks(5).
-const HOOKS: &str = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit \
-    prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push \
-    pre-receive update proc-receive post-receive post-update reference-transaction \
-    push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman p4-changelist \
-    p4-prepare-changelist p4-post-changelist p4-pre-submit post-index-change";
 /// How many words of a command or a hook are tried as the name of a script.
 const WORDS: usize = 256;
 
@@ -69,7 +63,8 @@ impl Reviewer<'_> {
             self.name_if_changed(hook);
             let script = self.files.read(hook).unwrap_or_default();
             let bases = [&bases[..], &Vec::from_iter(hook.parent().map(Path::to_owned))].concat();
-            self.name_scripts(words(&script).filter(|word| word.contains(&b'/')), &bases);
+            let is_path = |word: &&[u8]| word.iter().any(|byte| b"/.".contains(byte));
+            self.name_scripts(words(&script).filter(is_path), &bases);
         }
         let commands =
             self.user.entries.iter().chain(&own.entries).filter(|it| !keys::is_inert(it));

@@ -8,6 +8,12 @@ use serde::Deserialize;
 use crate::content::contains;
 use crate::settings::GitEntry;
 
+/// githooks(5).
+pub(super) const HOOKS: &str = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit \
+    prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push \
+    pre-receive update proc-receive post-receive post-update reference-transaction \
+    push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman p4-changelist \
+    p4-prepare-changelist p4-post-changelist p4-pre-submit post-index-change";
 /// The one hook that `git status` fires.
 pub(crate) const HOOK_ON_SIGHT: &str = "post-index-change";
 

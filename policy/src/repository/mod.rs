@@ -13,6 +13,7 @@ mod inspect;
 mod keys;
 mod layout;
 mod review;
+mod signing;
 mod survey;
 mod trail;
 mod walk;
@@ -24,18 +25,20 @@ use parking_lot::Mutex;
 
 pub use change::{Change, Place, What, active_changes, set_on_sight};
 use config::Config;
-pub use config::{MAX_INCLUDES, Signing, signing};
+pub use config::MAX_INCLUDES;
 pub use files::{FileTree, Host, Overlay, READ_LIMIT, Staged};
 pub(crate) use keys::HOOK_ON_SIGHT;
 pub use layout::Repository;
 use layout::keepers_of;
 pub(crate) use layout::{is_git_dir, path_in};
 pub use review::{Aftermath, Hazard, Review};
+pub use signing::{Signing, signing};
 pub(crate) use survey::{Ground, Role};
 pub use survey::{MAX_FOLDERS, Survey};
 pub use trail::Trail;
 
 use crate::engine::Setup;
+use crate::root::Root;
 
 /// What a run knows of repositories. Every later version of its setup shares the survey.
 #[derive(Clone, Debug, Default)]
@@ -44,12 +47,18 @@ pub struct Knowledge {
     /// What the user has answered.
     pub approved: Vec<Change>,
     pub declined: Vec<Change>,
+    /// Whether the command can reach the SSH agent.
+    pub has_agent: bool,
+    /// The public keys that it is shown, by which git asks that agent to sign.
+    pub public_keys: Vec<Root>,
 }
 
 impl Setup {
-    /// Whether the user has agreed to just this.
+    /// Whether the user has agreed to just this, by an answer or by naming the hook or its folder.
     pub fn approves(&self, change: &Change) -> bool {
+        let covers = |path: &PathBuf| change.file.ancestors().take(2).any(|it| it == path);
         self.git.approved.iter().any(|approved| approved.is_like(change))
+            || change.what == What::Hook && self.unprotected.iter().any(covers)
     }
 
     pub fn approves_hook(&self, file: &Path) -> bool {

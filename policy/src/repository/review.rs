@@ -66,6 +66,7 @@ impl Review {
         let holders: Vec<_> = holders.map(Path::to_owned).collect();
         folders.extend(holders);
         folders.iter().for_each(|folder| reviewer.inspect_folder(folder));
+        survey.hard_linked.iter().for_each(|file| reviewer.name_if_changed(file));
         reviewer.review
     }
 }
@@ -127,7 +128,8 @@ impl Reviewer<'_> {
         self.files.resolve(name).is_some_and(|found| {
             let is_changed = |path: &Path| self.run.changed(path) || self.trail.has_arrived(path);
             let exists = self.files.stat(&found.path).is_some();
-            exists && is_changed(&found.path) || found.links.iter().any(|link| is_changed(link))
+            exists && is_changed(&found.path) && !self.survey.is_as_before(self.files, &found.path)
+                || found.links.iter().any(|link| is_changed(link))
         })
     }
 

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::config::{Config, path_from, user_files};
+use super::keys::HOOKS;
 use super::walk::{Entries, is_folder_in, is_store, may_be_executed, walk};
 use super::{FileTree, Repository, is_git_dir};
 use crate::dirs::Dirs;
@@ -20,6 +21,9 @@ pub const MAX_FOLDERS: usize = 100_000;
 const MAX_GRANTED_FOLDERS: usize = 5_000;
 /// The same for a folder of start-up files.
 const MAX_START_UP_FOLDERS: usize = 64;
+/// The most executed files whose content is remembered, and the size of the largest.
+const MAX_ORIGINALS: usize = 1024;
+const MAX_ORIGINAL_BYTES: u64 = 256 << 10;
 /// A longer path is protected together with all else below its first so many names.
 const MAX_NAMES: usize = 128;
 
@@ -50,8 +54,20 @@ pub struct Survey {
     pub(super) unfinished: BTreeSet<PathBuf>,
     /// The names that tools execute, and links to folders of them.
     pub(super) executed: BTreeSet<PathBuf>,
+    /// What some of those, and the hooks in working trees, were like.
+    originals: BTreeMap<PathBuf, Version>,
+    /// Start-up files with a hard link, by which they can be changed under another name.
+    pub(super) hard_linked: BTreeSet<PathBuf>,
     /// Roots with too many folders, and config files with too many includes.
     pub cut_short: BTreeSet<PathBuf>,
+}
+
+/// A file's mode, and the hash of its content.
+type Version = (u32, blake3::Hash);
+
+fn version_of(files: &dyn FileTree, file: &Path) -> Option<Version> {
+    let stat = files.stat(file).filter(|stat| stat.size <= MAX_ORIGINAL_BYTES)?;
+    Some((stat.mode, blake3::hash(&files.content(file)?)))
 }
 
 /// What a survey is taken of.
@@ -71,7 +87,7 @@ impl Survey {
     /// Takes in the writable roots that are new to it.
     pub(crate) fn extend(&mut self, ground: &Ground) {
         let user = Config::of_user(ground.files, ground.dirs);
-        if self.roots.is_empty() {
+        if !self.has_begun() {
             self.add_users_own(ground, &user);
         }
         for root in ground.projects.iter().chain(ground.writable) {
@@ -97,6 +113,21 @@ impl Survey {
         }
     }
 
+    pub(crate) fn has_begun(&self) -> bool {
+        !self.roots.is_empty()
+    }
+
+    /// Whether the resolved `file` is known to be just as it was.
+    pub(super) fn is_as_before(&self, files: &dyn FileTree, file: &Path) -> bool {
+        self.originals.get(file).is_some_and(|it| Some(*it) == version_of(files, file))
+    }
+
+    fn remember(&mut self, files: &dyn FileTree, file: &Path) {
+        if self.originals.len() < MAX_ORIGINALS {
+            self.originals.extend(version_of(files, file).map(|it| (file.to_owned(), it)));
+        }
+    }
+
     /// Whether `folder` was a git folder, or is where one keeps its submodules and worktrees.
     pub(super) fn knows(&self, folder: &Path) -> bool {
         let was = |folder: &Path| self.roles.contains(&(folder.to_owned(), Role::GitDir));
@@ -118,6 +149,10 @@ impl Survey {
             self.add(ground, &template.join("hooks"), Role::Hooks);
             self.add(ground, &template.join("config"), Role::Code);
         }
+        let has_other_names =
+            |file: &&PathBuf| files.stat(file).is_some_and(|it| it.is_file() && it.links > 1);
+        let start_up = ground.start_up.iter().chain(&user.includes);
+        self.hard_linked.extend(start_up.filter(has_other_names).cloned());
         // A manager of dotfiles fills such a folder with links to a project.
         for top in ground.start_up.iter().filter(|path| fs::metadata(path).is_ok()) {
             walk(
@@ -142,7 +177,10 @@ impl Survey {
         let mut path = folder.to_owned();
         for (name, kind) in entries {
             path.push(name);
-            self.executed.extend(may_be_executed(&path, *kind).then(|| path.clone()));
+            if may_be_executed(&path, *kind) {
+                self.executed.insert(path.clone());
+                self.remember(ground.files, &path);
+            }
             path.pop();
         }
     }
@@ -184,12 +222,14 @@ impl Survey {
         for (path, role) in [
             (config, Role::Config),
             (of_worktree, Role::Config),
-            (common_dir.join("hooks"), Role::Hooks),
             (git_dir.join("commondir"), Role::Code),
         ] {
             if files.target(&path).is_some() {
                 self.add(ground, &path, role);
             }
+        }
+        if files.target(&common_dir.join("hooks")).is_some() {
+            self.add_hooks_path(ground, &common_dir.join("hooks"));
         }
         own.includes.iter().for_each(|file| self.add(ground, file, Role::Code));
         if self.pins.len() > pins || !own.includes.is_empty() {
@@ -205,7 +245,10 @@ impl Survey {
         let Some(Resolved { path, .. }) = ground.files.resolve(folder) else { return };
         let nearest = path.ancestors().find_map(|above| Repository::at(ground.files, above));
         if nearest.is_none_or(|it| it.work_tree.is_none() && it.git_dir != path) {
-            self.add(ground, folder, Role::Hooks);
+            return self.add(ground, folder, Role::Hooks);
+        }
+        for name in HOOKS.split(' ') {
+            self.remember(ground.files, &path.join(name));
         }
     }
 

@@ -18,6 +18,12 @@ pub struct Trail {
     pub(super) arrivals: BTreeSet<PathBuf>,
     /// The changes to repositories that it was refused.
     pub refused: BTreeSet<Change>,
+    /// Whether it was refused a hook by a program that gives up before it has tried the others.
+    pub wants_more_hooks: bool,
+    /// Hooks that an installer was told it had removed, and has yet to write again.
+    pub(crate) spared: BTreeSet<PathBuf>,
+    /// The worktrees whose records it has read. Git goes on to look for each.
+    pub(crate) listed_worktrees: BTreeSet<PathBuf>,
     /// The git folder of a commit that got as far as its message, and no further.
     pub unfinished_commit: Option<PathBuf>,
 }
@@ -26,22 +32,19 @@ impl Trail {
     /// Whether an access can be of interest, which takes no lock to tell.
     pub(crate) fn concerns(path: &Path, intent: Intent) -> bool {
         let kind = match intent {
-            Intent::Lookup | Intent::List | Intent::Delete => return false,
-            Intent::Read => return path.ends_with("COMMIT_EDITMSG"),
+            Intent::Lookup | Intent::List | Intent::Read | Intent::Delete => return false,
             Intent::Create(kind) | Intent::Replace(kind) => kind,
             Intent::Write | Intent::Attributes => EntryKind::File,
         };
         marks_repository(path) || may_be_executed(path, kind) || ends_commit(path)
     }
 
-    /// Notes an access that was allowed on the host.
+    /// Notes a change that was allowed on the host.
     pub fn note(&mut self, path: &Path, intent: Intent) {
         if !Self::concerns(path, intent) {
             return;
         }
         match intent {
-            // Git reads the message back just before it signs and stores the commit.
-            Intent::Read => self.unfinished_commit = path.parent().map(Path::to_owned),
             _ if ends_commit(path) => self.unfinished_commit = None,
             Intent::Attributes | Intent::Create(EntryKind::Folder) => {
                 self.leads.insert(path.to_owned());

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Actor, Denial, Session};
-use crate::audit::{Op, Outcome};
-use crate::engine::{EntryKind, Facts, Intent, Move, Reason, Rule};
-use crate::repository::{Aftermath, FileTree, Hazard, Review, Trail};
+use super::{Actor, Denial, Session, op_of};
+use crate::audit::Outcome;
+use crate::engine::{Intent, Reason, Rule};
+use crate::repository::{Aftermath, FileTree, Hazard, Review};
 
 #[derive(Default)]
 pub struct Ending {
@@ -35,25 +35,6 @@ impl Aftermath for Left<'_> {
 }
 
 impl Session {
-    pub fn trail(&self) -> parking_lot::MutexGuard<'_, Trail> {
-        self.trail.lock()
-    }
-
-    /// A file that the run made is known by its identity. All else that moves is known by its place.
-    pub(super) fn follow_move(&self, allowed: &Move, facts: &dyn Facts) {
-        let Move { from, to, kind, .. } = allowed;
-        if to.is_private() || allowed.is_idle {
-            return;
-        }
-        let is_own = *kind != EntryKind::Folder
-            && allowed.rewrite.is_none()
-            && facts.entry(from).is_ok_and(|entry| entry.is_some_and(|entry| entry.created));
-        match is_own {
-            true => self.trail().note(to.path(), Intent::Replace(*kind)),
-            false => self.trail().moved_to(to.path()),
-        }
-    }
-
     fn review(&self, files: &dyn FileTree) -> Review {
         let (policy, trail) = (self.policy(), self.trail().clone());
         let has_written = {
@@ -72,24 +53,26 @@ impl Session {
     /// open, or through a link. Only at the end is it plain what every name leads to.
     pub fn end(&self, files: &dyn FileTree) -> &Ending {
         self.ending.get_or_init(|| {
+            let spared = std::mem::take(&mut self.trail().spared);
+            spared.iter().for_each(|hook| self.refuse_late(hook, Intent::Delete));
             let Review { executed, hazards } = self.review(files);
             let mut hazards = Vec::from_iter(hazards);
             hazards.dedup_by(|one, other| one.git_dir == other.git_dir);
-            hazards.retain(|hazard| self.refuse_hazard(hazard));
+            hazards.iter().for_each(|hazard| self.refuse_late(&hazard.file, Intent::Write));
+            hazards.retain(|_| !self.policy().setup().audit_only);
             let disarm = |hazard: Hazard| (hazard.clone(), disarm(files, &hazard.git_dir));
             Ending { executed, disarmed: hazards.into_iter().map(disarm).collect() }
         })
     }
 
-    /// Records the refusal, and gives whether it is enforced.
-    fn refuse_hazard(&self, Hazard { file, .. }: &Hazard) -> bool {
-        let (is_enforced, reason) = (!self.policy().setup().audit_only, Reason::RunsLater);
-        let (intent, rule) = (Intent::Write, Rule::about(file, reason));
+    /// Records a refusal that the command was not told of.
+    fn refuse_late(&self, file: &Path, intent: Intent) {
+        let (is_audit, reason) = (self.policy().setup().audit_only, Reason::RunsLater);
+        let rule = Rule::about(file, reason);
         self.tally().refused(file, Denial { intent, rule, probe: false, folder: false });
-        let result = if is_enforced { Outcome::Denied } else { Outcome::WouldDeny };
+        let result = if is_audit { Outcome::WouldDeny } else { Outcome::Denied };
         // A failure of the log is kept, and ends the run with an error.
-        let _ = self.write(&self.event(Op::Write, file, result, reason.id(), Actor::default()));
-        is_enforced
+        let _ = self.write(&self.event(op_of(intent), file, result, reason.id(), Actor::default()));
     }
 }
 

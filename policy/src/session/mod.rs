@@ -2,6 +2,7 @@
 
 mod changes;
 mod ending;
+mod git;
 mod masks;
 mod saved;
 mod tally;
@@ -193,12 +194,7 @@ impl Session {
         if let Effect::Ask(_) = verdict.effect {
             verdict.effect = Effect::Refuse;
         }
-        if !verdict.changes.is_empty() {
-            self.trail().refuse(&verdict.changes);
-        }
-        if verdict.permit().is_some_and(|it| !it.is_private()) && Trail::concerns(path, intent) {
-            self.trail().note(path, intent);
-        }
+        self.follow_access(path, intent, &mut verdict, facts, actor);
         verdict.permit().inspect(|permit| self.note_masks(permit, intent, facts));
         let is_refusal = matches!(result, Outcome::Denied | Outcome::WouldDeny);
         let is_routine = |program| self.policy().is_done_without(path, program);
@@ -307,7 +303,7 @@ impl Session {
 
     fn note_refusal(&self, refused: &Refused, result: Outcome, actor: Actor) -> io::Result<()> {
         let Refused { ref path, intent, rule, probe, .. } = *refused;
-        self.trail().refuse(&refused.changes);
+        self.follow_refusal(&refused.changes, actor);
         self.tally().refused(path, Denial { intent, rule, probe, folder: false });
         self.write(&Event {
             probe,

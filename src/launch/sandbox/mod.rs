@@ -130,8 +130,10 @@ fn cut_mount_point(link: &Link, top: &Path) -> Result<()> {
         let flags = OFlags::RDWR | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(within(top, file.as_ref()), flags, Mode::empty())?);
         let (modified, text) = (file.metadata()?.modified()?, io::read_to_string(&file)?);
+        let length = text.len();
         let text = text.replace(&format!("{prefix}/"), "/").replace(prefix, "/");
-        file.write_all_at(text.as_bytes(), 0)?;
+        // A repository's config is judged after each step, so no rest of the old text may stay.
+        file.write_all_at((text.clone() + &"\n".repeat(length - text.len())).as_bytes(), 0)?;
         file.set_len(text.len() as u64).and_then(|()| file.set_modified(modified))
     };
     files.retain(|file| mend(file).is_ok());

@@ -25,7 +25,11 @@ impl Summary<'_> {
         let mut refused = tally.denials.iter();
         refused.find(|(path, denial)| self.is_in_hidden_workspace(path, denial.rule.reason))?;
         let relation = workspace.relation(&self.jail.project, &self.jail.dirs);
-        Some(format!("{relation}, which the command could not see; allow with --workspace"))
+        let repository =
+            workspace.repository.as_ref().filter(|_| workspace.root == self.jail.project);
+        let grant = repository.map(|it| format!(" without --write {}", self.argument(it)));
+        let grant = grant.unwrap_or_default();
+        Some(format!("{relation}, which the command could not see{grant}; allow with --workspace"))
     }
 
     /// Whether `path` is a name that `--new` keeps the run from making.

@@ -9,12 +9,11 @@ const CONFIG: &str = "git config pull.rebase true; git config push.default curre
     git config branch.main.description 'The main one'; git config commit.template .gitmessage
     git remote add --no-tags a https://example.invalid/a
     git remote add --mirror=push b git@example.invalid:b.git
-    git remote add --mirror=fetch c ssh://example.invalid/c
     git remote add --tags -t one -t two -m one d ../d; git remote add -f e .
     git remote set-url --add --push a https://example.invalid/z
     git remote rename a origin; git remote remove b
     git branch -q --track topic e/main; git branch -m topic config; git branch -c config hooks
-    git branch -qD config";
+    git branch -qD config; git remote add --mirror=fetch c ssh://example.invalid/c";
 
 const HISTORY: &str = "git sparse-checkout set src; git sparse-checkout disable
     git sparse-checkout set --sparse-index src

@@ -96,7 +96,7 @@ fn a_worktree_gets_its_repository_and_not_the_other_checkout() {
     let world = monorepo();
     world.host("git worktree add -q ../side").succeeds();
     let outcome = world.sh(&[], "git status").dir("../side").fails();
-    leads_with(outcome, "is a worktree of ~/code/app/.git").never_shows("--write");
+    leads_with(outcome, "is a worktree of ~/code/app/.git");
     let script = "echo more >> ../../README; git commit -qam Two; cat $PROJECT/README
         echo x > $PROJECT/.git/hooks/pre-commit; git config core.fsmonitor x; echo x > $PROJECT/new";
     world.sh(&FLAG, script).dir("../side/apps/web").fails().prints_exactly("");

@@ -7,6 +7,7 @@ use std::task::{Context, Poll, ready};
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
 use crate::mask::Mask;
+use crate::seats::Busy;
 
 /// Told the length of each piece before it is passed on. Gives whether it may be.
 pub type Meter = Box<dyn FnMut(u64) -> bool + Send>;
@@ -18,6 +19,7 @@ pub struct Relayed {
     last: Bytes,
     mask: Mask,
     meter: Option<Meter>,
+    _busy: Option<Busy>,
 }
 
 impl Relayed {
@@ -25,8 +27,8 @@ impl Relayed {
         Self { last: text.into(), ..Self::default() }
     }
 
-    pub fn masked(source: Incoming, mask: Mask) -> Self {
-        Self { source: Some(source), mask, ..Self::default() }
+    pub fn masked(source: Incoming, mask: Mask, busy: Busy) -> Self {
+        Self { source: Some(source), mask, _busy: Some(busy), ..Self::default() }
     }
 
     pub fn metered(source: Incoming, meter: Option<Meter>) -> Self {

@@ -4,13 +4,15 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fusejail_policy::hosts::{Destination, Host, HostReason, Reach};
+use fusejail_policy::hosts::{Destination, Greeted, Host, HostReason, Reach};
+use rustls::AlertDescription;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::server::StartHandshake;
 
 use crate::greeting::{self, Greeting};
 use crate::guard::Shared;
+use crate::seats::Seat;
 use crate::upstream::Unreached;
 use crate::{http, splice};
 
@@ -33,19 +35,21 @@ pub async fn serve(
         return pass_unheard(shared, client, &open).await;
     }
     let Some(is_tls) = timeout(PATIENCE, greeting::is_tls(&client)).await?? else { return Ok(()) };
-    if !is_tls {
-        return match open.iter().all(|to| is_passed(shared, to)) {
-            true => pass(shared, &client, first, None).await,
-            false => Box::pin(http::serve(shared, client, open, false)).await,
-        };
+    if !is_tls && open.iter().all(|to| is_passed(shared, to)) {
+        return pass(shared, &client, first, None).await;
     }
-    let greeting = greeting::read(&client).await?;
+    let seat = shared.seats.take().await?;
+    if !is_tls {
+        return seat.hold(Box::pin(http::serve(shared, &seat, client, open, false))).await;
+    }
+    let mut greeting = seat.hold(greeting::read(&client)).await?;
     let to = named(shared, &greeting, &open).inspect_err(|_| splice::abort(&client))?;
     if is_passed(shared, to) {
-        let Greeting { bytes, .. } = *greeting;
+        let bytes = std::mem::take(&mut greeting.bytes);
+        drop((seat, greeting));
         return pass(shared, &client, to, Some(bytes)).await;
     }
-    Box::pin(end_tls(shared, client, greeting, to)).await
+    seat.hold(Box::pin(end_tls(shared, &seat, client, greeting, to))).await
 }
 
 /// Whether nothing about the requests to `to` needs judging or changing.
@@ -74,14 +78,23 @@ fn named<'a>(
 
 async fn end_tls(
     shared: &Arc<Shared>,
+    seat: &Seat<'_>,
     client: TcpStream,
     greeting: Box<Greeting>,
     to: &Destination,
 ) -> io::Result<()> {
-    shared.gate.greeted(to, false);
+    shared.gate.greeted(to, Greeted::Left);
     let start = StartHandshake::from_parts(greeting.accepted, client);
-    let client = timeout(PATIENCE, start.into_stream(shared.authority.server(&to.host)?)).await??;
-    http::serve(shared, client, vec![to.clone()], true).await
+    let client = timeout(PATIENCE, start.into_stream(shared.authority.server(&to.host)?)).await?;
+    let client = client.inspect_err(|error| {
+        use AlertDescription::{BadCertificate, CertificateUnknown, UnknownCA};
+        if let Some(rustls::Error::AlertReceived(BadCertificate | CertificateUnknown | UnknownCA)) =
+            error.get_ref().and_then(|cause| cause.downcast_ref())
+        {
+            shared.gate.greeted(to, Greeted::Rejected);
+        }
+    })?;
+    http::serve(shared, seat, client, vec![to.clone()], true).await
 }
 
 /// Passes on a connection whose client has spoken. `greeting` is what was read of it, if it is TLS.
@@ -107,7 +120,7 @@ async fn pass_unheard(shared: &Shared, client: TcpStream, open: &[Destination]) 
         let server = reach(shared, to, to.port == 443).await?;
         let outward = async {
             if greeting::is_tls(&client).await? == Some(true) {
-                let greeting = greeting::read(&client).await?;
+                let greeting = shared.seats.take().await?.hold(greeting::read(&client)).await?;
                 named(shared, &greeting, open)?;
                 splice::send(&greeting.bytes, &server).await?;
             }

@@ -14,6 +14,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::names::Names;
+use crate::seats::Seats;
 use crate::upstream::Upstream;
 use crate::{Authority, connection, dns, splice};
 
@@ -49,6 +50,7 @@ pub(crate) struct Shared {
     pub registries: Vec<Registry>,
     pub tokens: Vec<Token>,
     pub upstream: Upstream,
+    pub seats: Seats,
     asker: Arc<dyn Asker>,
     names: Mutex<Names>,
     /// Who last connected to each destination, for what is logged of its requests.
@@ -74,6 +76,7 @@ impl Guard {
             upstream: Upstream::new(Arc::clone(&gate), trusted, trusted_folders),
             names: Mutex::new(Names::new(&fs::read_to_string("/etc/hosts").unwrap_or_default())),
             programs: Mutex::default(),
+            seats: Seats::default(),
             room: Semaphore::new(MOST_CONNECTIONS.min(descriptors / DESCRIPTORS_EACH) as usize),
             gate,
             asker,

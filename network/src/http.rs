@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fusejail_policy::hosts::{
-    Destination, HEAD_LIMIT, HostReason, HttpRequest, QUERY_BODY_LIMIT, Reach, Registry,
+    Destination, Greeted, HEAD_LIMIT, HostReason, HttpRequest, QUERY_BODY_LIMIT, Reach, Registry,
 };
 use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
 use hyper::{Request, Response, StatusCode, Version};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
@@ -23,6 +24,7 @@ use crate::body::{Meter, Relayed};
 use crate::connection::PATIENCE;
 use crate::credentials;
 use crate::guard::Shared;
+use crate::seats::Seat;
 use crate::upstream::{Server, Unreached};
 
 /// How long a server may take to start its reply.
@@ -38,21 +40,26 @@ const HOP_BY_HOP: [&str; 7] = [
     "expect",
 ];
 
-struct Relay {
+struct Relay<'a> {
+    seat: &'a Seat<'a>,
     shared: Arc<Shared>,
     open: Vec<Destination>,
     is_encrypted: bool,
     /// The connection that the last request used.
     kept: Mutex<Option<(Destination, Server)>>,
+    /// Both ends, once they have agreed on another protocol.
+    upgrades: Mutex<Option<(OnUpgrade, OnUpgrade)>>,
 }
 
 pub async fn serve(
     shared: &Arc<Shared>,
+    seat: &Seat<'_>,
     client: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     open: Vec<Destination>,
     is_encrypted: bool,
 ) -> io::Result<()> {
-    let relay = Relay { shared: Arc::clone(shared), open, is_encrypted, kept: Mutex::default() };
+    let (kept, upgrades) = Default::default();
+    let relay = Relay { seat, shared: Arc::clone(shared), open, is_encrypted, kept, upgrades };
     let service =
         service_fn(|request| async { Ok::<_, Infallible>(Box::pin(relay.answer(request)).await) });
     let mut builder = http1::Builder::new();
@@ -66,16 +73,23 @@ pub async fn serve(
             let _ = shared.refuse(&relay.open[0], reason);
         }
         io::Error::other(error)
-    })
+    })?;
+    // This goes on here, so that it still counts as one of the run's connections.
+    let Some((client, server)) = relay.upgrades.lock().take() else { return Ok(()) };
+    let _busy = seat.busy();
+    let (client, server) = tokio::try_join!(client, server).map_err(io::Error::other)?;
+    let (mut client, mut server) = (TokioIo::new(client), TokioIo::new(server));
+    Box::pin(tokio::io::copy_bidirectional(&mut client, &mut server)).await.map(drop)
 }
 
-impl Relay {
+impl Relay<'_> {
     async fn answer(&self, request: Request<Incoming>) -> Response<Relayed> {
+        let _busy = self.seat.busy();
         let (head, body) = request.into_parts();
         let named = self.named(&head);
         let to = named.unwrap_or(&self.open[0]);
         if self.is_encrypted {
-            self.shared.gate.greeted(to, true);
+            self.shared.gate.greeted(to, Greeted::WentOn);
         }
         let judged = match named {
             Some(_) => self.judge(to, &head, &body).await,
@@ -174,7 +188,7 @@ impl Relay {
         {
             return Err(io::Error::other("the log cannot be written").into());
         }
-        let upgrade = head.extensions.remove::<hyper::upgrade::OnUpgrade>();
+        let upgrade = head.extensions.remove::<OnUpgrade>();
         drop_hop_headers(&mut head.headers);
         head.version = Version::HTTP_11;
         if let Ok(host) = HeaderValue::try_from(to.to_string()) {
@@ -185,13 +199,7 @@ impl Relay {
 
         if let Some(client) = upgrade.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS)
         {
-            let server = hyper::upgrade::on(&mut reply);
-            tokio::spawn(async {
-                let (client, server) =
-                    tokio::try_join!(client, server).map_err(io::Error::other)?;
-                tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(server))
-                    .await
-            });
+            *self.upgrades.lock() = Some((client, hyper::upgrade::on(&mut reply)));
         }
         let (mut head, body) = reply.into_parts();
         drop_hop_headers(&mut head.headers);
@@ -199,7 +207,7 @@ impl Relay {
         // It would send the tool to QUIC, which is not relayed.
         head.headers.remove(header::ALT_SVC);
         credentials::conceal(&mut head, &mask, credential.is_some());
-        Ok(Response::from_parts(head, Relayed::masked(body, mask)))
+        Ok(Response::from_parts(head, Relayed::masked(body, mask, self.seat.busy())))
     }
 
     /// Stops a `POST` that only reads once it has sent more than reading needs.

@@ -16,6 +16,7 @@ mod guard;
 mod http;
 mod mask;
 mod names;
+mod seats;
 mod splice;
 mod trust;
 mod upstream;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use fusejail_policy::audit::{self, Run, RunKind, RunState, Suggestion};
 use fusejail_policy::dirs::Dirs;
 
+use crate::registries::Withheld;
 use crate::say;
 
 /// Print a --policy file that allows what a run needed, normally a run with --audit
@@ -33,7 +34,7 @@ impl Args {
             run.start.as_ref().filter(|it| has_failed && !it.audit_only && !suggestion.is_guarded())
         {
             let project = start.project.as_deref().unwrap_or(dirs.state());
-            suggestion.notes.extend(crate::registries::withheld_login(&dirs, project, &run));
+            suggestion.notes.extend(Withheld::find(&dirs, project, &run, &[]).advice);
         }
         if !matches!(run.state, RunState::Sealed(_)) {
             suggestion.notes.push("the run has not come to its end, so it may need more".into());

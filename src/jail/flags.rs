@@ -154,6 +154,12 @@ impl PolicyFlags {
 }
 
 impl Invocation<'_> {
+    /// The options that were given as flags.
+    #[cfg(target_os = "linux")]
+    pub(super) fn typed(&self) -> &fusejail_policy::options::Layer {
+        &self.flags.options.0
+    }
+
     /// A warning for each `--read` of what is writable, which was likely meant to protect it.
     pub(super) fn idle_reads(&self) -> Vec<String> {
         let RunOptions { read, deny, deny_write, .. } = &self.options;

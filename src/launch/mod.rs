@@ -69,6 +69,8 @@ pub struct Confinement {
     pub is_enforced: bool,
     /// Whether connections and lookups go to the supervisor.
     pub is_guarded: bool,
+    /// A file of certificates, and the system's that it replaces where the launcher has mounts.
+    pub trust: Option<(OsString, OsString)>,
     /// The ports on which a guarded command may listen to the local network.
     pub published: Vec<u16>,
     /// The Unix sockets of the host that the command may reach: a name, and the real path.

@@ -123,6 +123,12 @@ impl Teacher {
         Self { dirs: dirs.clone(), path, writable: writable.to_vec(), flags }
     }
 
+    /// Also looks for tools beside `program`, if that was named by its path.
+    pub fn beside(mut self, program: &Path) -> Self {
+        self.path.extend(program.parent().filter(|it| it.is_absolute()).map(Path::to_owned));
+        self
+    }
+
     /// The tools that are installed.
     pub fn installed(&self) -> impl Iterator<Item = &'static Tool> {
         TRIALS.tool.iter().filter(|tool| tool.commands.iter().any(|words| self.has(&words[0])))

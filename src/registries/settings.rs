@@ -26,12 +26,16 @@ pub struct Settings {
     pub registries: Vec<Registry>,
     /// The variables that hold those registries' credentials, or that a tool wants one in.
     pub secret_variables: BTreeSet<String>,
+    /// The variables that are themselves a setting with a credential in it.
+    pub login_variables: BTreeSet<String>,
     /// The files in which a credential was found or named.
     pub secret_files: BTreeSet<PathBuf>,
     /// Files of certificates that the settings name.
     pub trusted: Vec<PathBuf>,
     /// Whether npm's settings replace Node's trust, so that adding to that is not enough.
     pub npm_has_own_trust: bool,
+    /// The same for Yarn's, from version 2.
+    pub yarn_has_own_trust: bool,
     pub(super) logins: Vec<netrc::Login>,
 }
 

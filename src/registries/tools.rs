@@ -72,9 +72,14 @@ pub fn read(reader: &mut Reader) {
                 .for_each(|it| reader.trust(&it.to_string_lossy()));
         },
     );
+    yarn_variables(reader);
     for (name, value) in &reader.sources.variables {
         if TOOL_PREFIXES.iter().any(|start| dashed(name).starts_with(start)) {
+            let known = reader.found.registries.len();
             sources(reader, name, value);
+            if reader.found.registries[known..].iter().any(|it| it.credential.is_some()) {
+                reader.found.login_variables.insert(name.clone());
+            }
         }
     }
 }
@@ -144,6 +149,10 @@ fn npm(reader: &mut Reader) {
     {
         let key = &name["npm_config_".len()..];
         let key = if key.starts_with("//") { key.into() } else { key.to_ascii_lowercase() };
+        if ["_authtoken", "_auth", "_password"].iter().any(|end| key.to_lowercase().ends_with(end))
+        {
+            reader.found.login_variables.insert(name.clone());
+        }
         values.insert(key, (value.clone(), None));
     }
 
@@ -185,7 +194,7 @@ fn npm(reader: &mut Reader) {
     }
     reader.file = None;
     get("cafile").into_iter().for_each(|file| reader.trust(file));
-    reader.found.npm_has_own_trust =
+    reader.found.npm_has_own_trust |=
         ["cafile", "ca", "ca[]"].into_iter().any(|key| get(key).is_some());
 }
 
@@ -219,7 +228,18 @@ fn yarn(reader: &mut Reader, text: &str) {
             None => Credential::new(format!("Basic {login}")),
         });
         reader.add(&url.unwrap_or_default(), by_token.or(by_login));
-        table.get("httpsCaFilePath").into_iter().for_each(|file| reader.trust(file));
+        if let Some(file) = table.get("httpsCaFilePath").or(table.get("caFilePath")) {
+            reader.trust(file);
+            reader.found.yarn_has_own_trust = true;
+        }
+    }
+}
+
+/// Yarn takes each of its settings from a variable too.
+fn yarn_variables(reader: &mut Reader) {
+    if let Some(url) = reader.sources.variable("YARN_NPM_REGISTRY_SERVER") {
+        let token = reader.bearer("${YARN_NPM_AUTH_TOKEN}");
+        reader.add(url, token);
     }
 }
 
@@ -278,7 +298,10 @@ fn lines(reader: &mut Reader, text: &str) {
             value = value.trim_start_matches(['=', ':', ' ', '\t']);
         }
         match key {
-            "cert" | "cafile" => reader.trust(unquoted(value)),
+            "cert" | "cafile" => {
+                reader.trust(unquoted(value));
+                reader.found.npm_has_own_trust |= key == "cafile";
+            }
             _ => sources(reader, key, unquoted(value)),
         }
     }

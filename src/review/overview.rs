@@ -10,9 +10,9 @@ use fusejail_policy::text::{counted, printable};
 
 use super::{Names, fold};
 
-/// The most lines for folded records, and the most programs that are named.
+/// The most lines for folded records, and the most programs or hosts that are named.
 const FOLDS_SHOWN: usize = 8;
-const PROGRAMS_SHOWN: usize = 6;
+const NAMES_SHOWN: usize = 6;
 /// Up to this many probes, or records of one such folder, are shown as they are.
 const FEW: u64 = 5;
 
@@ -36,6 +36,8 @@ pub struct Overview {
     by_result: BTreeMap<Outcome, Counts>,
     programs: BTreeMap<String, u64>,
     folds: BTreeMap<Fold, Counts>,
+    /// The hosts that were reached, and those at which something was refused.
+    hosts: [BTreeMap<String, u64>; 2],
 }
 
 fn total(counts: &Counts) -> u64 {
@@ -46,11 +48,19 @@ fn in_words(counts: &Counts) -> String {
     Vec::from_iter(counts.iter().map(|(op, count)| format!("{count} {op}"))).join(", ")
 }
 
+/// The names that most records have.
+fn commonest(names: &BTreeMap<String, u64>) -> String {
+    let mut names = Vec::from_iter(names);
+    names.sort_by_key(|(_, records)| std::cmp::Reverse(**records));
+    let shown = Vec::from_iter(names.iter().take(NAMES_SHOWN).map(|(name, _)| printable(name)));
+    shown.join(", ") + if names.len() > NAMES_SHOWN { ", ..." } else { "" }
+}
+
 impl Overview {
     pub fn new(dirs: &Dirs, project: &Path, open: &[PathBuf]) -> Self {
         let names = Names { dirs: dirs.clone(), project: project.to_owned() };
-        let (by_result, programs, folds) = Default::default();
-        Self { names, open: open.to_vec(), by_result, programs, folds }
+        let (by_result, programs, folds, hosts) = Default::default();
+        Self { names, open: open.to_vec(), by_result, programs, folds, hosts }
     }
 
     /// A refusal that counts is never folded.
@@ -76,6 +86,12 @@ impl Overview {
         if !record.probe {
             *self.by_result.entry(record.result).or_default().entry(record.op).or_default() += 1;
         }
+        if let Some(host) =
+            record.host.as_ref().filter(|_| record.op == Op::Connect && !record.probe)
+        {
+            let hosts = &mut self.hosts[usize::from(record.result.is_refusal())];
+            *hosts.entry(host.clone()).or_default() += 1;
+        }
         if let Some(program) = &record.program {
             *self.programs.entry(program.clone()).or_default() += 1;
         }
@@ -92,13 +108,13 @@ impl Overview {
         for (result, counts) in &self.by_result {
             writeln!(out, "{:10}  {}", result.to_string(), in_words(counts))?;
         }
-        let mut programs = Vec::from_iter(&self.programs);
-        programs.sort_by_key(|(_, records)| std::cmp::Reverse(**records));
-        let named =
-            Vec::from_iter(programs.iter().take(PROGRAMS_SHOWN).map(|(name, _)| printable(name)));
-        let more = if programs.len() > PROGRAMS_SHOWN { ", ..." } else { "" };
-        if !named.is_empty() {
-            writeln!(out, "{:10}  {}{more}", "programs", named.join(", "))?;
+        let [reached, refused] = &self.hosts;
+        for (title, names) in
+            [("programs", &self.programs), ("hosts", reached), ("refused at", refused)]
+        {
+            if !names.is_empty() {
+                writeln!(out, "{title:10}  {}", commonest(names))?;
+            }
         }
         let mut folds = Vec::from_iter(self.folds.iter().filter(|(_, counts)| total(counts) > FEW));
         folds.sort_by_key(|(_, counts)| std::cmp::Reverse(total(counts)));

@@ -71,12 +71,13 @@ impl Summary<'_> {
             rows.extend(self.executed(ending));
         }
 
-        let mut notes = self.notes();
+        let logins = self.withheld_logins();
+        let mut notes = self.notes(&logins.variables);
         notes.extend(self.refused_beside_new(&tally));
         notes.extend(self.unkept_home());
         notes.extend(self.unsurveyed());
         notes.extend(self.losses());
-        notes.extend(self.withheld_login());
+        notes.extend(logins.advice);
         notes.extend(has_details.then(|| "details: fusejail log".into()));
 
         let mut text = String::new();
@@ -88,12 +89,13 @@ impl Summary<'_> {
             rows.iter().map(|row| measure_text_width(&row.path)).filter(|width| *width <= WIDEST);
         let (path_width, label_width) =
             (widths.max().unwrap_or(0), rows.iter().map(|row| row.label.len()).max());
+        let op_width = rows.iter().map(|row| row.op.len()).fold(6, usize::max);
         for Row { label, op, path, advice } in &rows {
             let label = format!("{label:width$}", width = label_width.unwrap_or(0).max(7));
             let path = pad_str(path, path_width, console::Alignment::Left, None);
             let _ = write!(
                 text,
-                "\n  {}  {op:6}  {path}   {advice}",
+                "\n  {}  {op:op_width$}  {path}   {advice}",
                 style(label).for_stderr().yellow()
             );
         }
@@ -120,7 +122,8 @@ impl Summary<'_> {
         }
     }
 
-    fn notes(&self) -> Vec<String> {
+    /// Another note speaks for the variables in `explained`.
+    fn notes(&self, explained: &[OsString]) -> Vec<String> {
         let jail = self.jail;
         let mut notes = jail.notes.lock().clone();
         for saved in &jail.lapsed {
@@ -137,9 +140,8 @@ impl Summary<'_> {
                 old.unwrap_or_default()
             ));
         }
-        if let (true, Some(names)) =
-            (self.failed, self.list(self.dropped.iter().map(printable).collect()))
-        {
+        let dropped = self.dropped.iter().filter(|name| !explained.contains(name));
+        if let (true, Some(names)) = (self.failed, self.list(dropped.map(printable).collect())) {
             let lend = if cfg!(target_os = "linux") {
                 "lend a token unseen with --token NAME=HOST, or "
             } else {

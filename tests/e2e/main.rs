@@ -20,6 +20,8 @@ mod live;
 mod mcp;
 mod mounts;
 #[cfg(target_os = "linux")]
+mod network;
+#[cfg(target_os = "linux")]
 mod network_enforcement;
 mod permissions;
 mod places;

@@ -79,6 +79,8 @@ pub struct Setup {
     pub secret_names: Vec<Name>,
     /// Links with such a name that the run has met, beyond the search at its start.
     pub secret_links: Vec<PathBuf>,
+    /// Whether the logins of registries are added outside, so that tools can do without them.
+    pub adds_logins: bool,
     /// Whether the user can be asked.
     pub asks: bool,
     /// Whether refusals are only recorded.
@@ -113,6 +115,7 @@ impl Setup {
             selective: false,
             secret_names: Vec::new(),
             secret_links: Vec::new(),
+            adds_logins: false,
             asks: false,
             audit_only: false,
             folding: Folding::default(),

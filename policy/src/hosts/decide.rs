@@ -6,11 +6,15 @@ use std::sync::LazyLock;
 use super::{Destination, Host, HostPattern, is_local};
 use crate::text::shell_word;
 
-static BUILT_IN: LazyLock<Vec<HostPattern>> = LazyLock::new(|| {
-    let lines = include_str!("../../data/hosts.txt").lines();
-    let hosts = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+static BUILT_IN: LazyLock<Vec<HostPattern>> =
+    LazyLock::new(|| listed(include_str!("../../data/hosts.txt")));
+static TELEMETRY: LazyLock<Vec<HostPattern>> =
+    LazyLock::new(|| listed(include_str!("../../data/telemetry.txt")));
+
+fn listed(text: &str) -> Vec<HostPattern> {
+    let hosts = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     hosts.map(|line| line.parse().expect("the built-in hosts are valid")).collect()
-});
+}
 
 /// The hosts from which every guarded run may download.
 pub fn built_in() -> &'static [HostPattern] {
@@ -62,6 +66,7 @@ reasons! {
     BuiltIn "built-in-host" "a built-in host for downloads",
     Credential "credential" "your credential was added outside the jail",
     Unlisted "unlisted-host" "not an allowed host",
+    Telemetry "telemetry" "not an allowed host, and tools do without it",
     Upload "upload" "only downloads are allowed",
     UploadDenied "deny-upload" "you denied uploads to this host",
     Excess "too-much-sent" "more was sent than downloads need",
@@ -80,7 +85,9 @@ impl HostReason {
         let option = match self {
             Self::Unlisted if to.is_web() => "download-host",
             Self::Lookup | Self::Local => "download-host",
-            Self::Unlisted | Self::Upload | Self::Excess | Self::NotHttp => "allow-host",
+            Self::Unlisted | Self::Telemetry | Self::Upload | Self::Excess | Self::NotHttp => {
+                "allow-host"
+            }
             Self::Datagram => return Some(("network", "open".into())),
             _ => return None,
         };
@@ -146,6 +153,9 @@ impl HostRules {
         let first = matching().find(|(_, reach, _)| *reach != Reach::Https || to.port != 80);
         let (reach, reason) = match first.or_else(|| matching().next()) {
             Some((_, reach, reason)) => (reach, reason),
+            None if TELEMETRY.iter().any(|pattern| pattern.forbids(to)) => {
+                (Reach::Nothing, HostReason::Telemetry)
+            }
             None if self.is_learning && to.is_web() => (Reach::Download, HostReason::Learnt),
             None => (Reach::Nothing, HostReason::Unlisted),
         };

@@ -9,8 +9,9 @@ use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard};
 use super::{
     Destination, HostReason, HostRules, HostVerdict, HttpRequest, RUN_LIMIT, Reach, Watched,
 };
-use crate::audit::{Op, Outcome, Subject};
-use crate::session::{Actor, Session};
+use crate::Package;
+use crate::audit::{Event, Op, Outcome, Subject};
+use crate::session::Session;
 
 /// The most entries of one kind that are kept for the summary. The log has them all.
 const KEPT: usize = 2000;
@@ -22,20 +23,31 @@ pub struct Refusal {
     pub to: Destination,
 }
 
+/// What a tool did once it was shown the run's certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Greeted {
+    /// It hung up, which is also what becomes of a connection that was opened ahead of need.
+    Left,
+    WentOn,
+    /// It said that it does not trust it.
+    Rejected,
+}
+
 #[derive(Debug, Default)]
 pub struct HostTally {
     pub refused: BTreeSet<Refusal>,
     pub reached: BTreeSet<Destination>,
     /// Why an allowed destination could not be reached.
     pub failed: BTreeMap<Destination, String>,
-    /// For each destination at which TLS ended here, whether a tool ever took the run's certificate.
-    pub trusted: BTreeMap<Destination, bool>,
+    /// For each destination at which TLS ended here, the most telling answer to the run's certificate.
+    pub greeted: BTreeMap<Destination, Greeted>,
     /// The user's answers of no, with the least that was asked for.
     pub declined: BTreeMap<Destination, Reach>,
 }
 
 pub struct Gate {
     session: Arc<Session>,
+    package: Option<String>,
     rules: RwLock<HostRules>,
     saved: Mutex<Option<Watched>>,
     tally: Mutex<HostTally>,
@@ -44,9 +56,15 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(session: Arc<Session>, rules: HostRules, saved: Option<Watched>) -> Self {
+    pub fn new(
+        session: Arc<Session>,
+        package: Option<&Package>,
+        rules: HostRules,
+        saved: Option<Watched>,
+    ) -> Self {
         let (rules, saved) = (RwLock::new(rules), Mutex::new(saved));
-        Self { session, rules, saved, tally: Mutex::default(), sent: AtomicU64::new(0) }
+        let package = package.map(Package::to_string);
+        Self { session, package, rules, saved, tally: Mutex::default(), sent: AtomicU64::new(0) }
     }
 
     /// [`HostRules::decide`], by the saved hosts as they are now.
@@ -89,14 +107,20 @@ impl Gate {
     /// Records a refusal. Gives whether to go ahead all the same, as an audit does.
     #[must_use]
     pub fn refuse(&self, to: &Destination, reason: HostReason, program: Option<&str>) -> bool {
-        self.session.tally().any_denied = true;
-        let mut tally = self.tally();
-        if tally.refused.len() < KEPT {
-            tally.refused.insert(Refusal { reason, to: to.clone() });
+        if !self.is_probe(to) {
+            self.session.tally().any_denied = true;
+            let mut tally = self.tally();
+            if tally.refused.len() < KEPT {
+                tally.refused.insert(Refusal { reason, to: to.clone() });
+            }
         }
-        drop(tally);
         let result = if self.is_audit() { Outcome::WouldDeny } else { Outcome::Denied };
         self.record(to, result, reason, program) && result == Outcome::WouldDeny
+    }
+
+    /// Whether nothing is lost by refusing `to`.
+    fn is_probe(&self, to: &Destination) -> bool {
+        self.rules().decide(to).reason == HostReason::Telemetry
     }
 
     fn record(
@@ -107,8 +131,9 @@ impl Gate {
         program: Option<&str>,
     ) -> bool {
         let subject = Subject::Host { name: &to.host.to_string(), port: to.port };
-        let actor = Actor { program, ..Actor::default() };
-        self.session.record(Op::Connect, subject, result, reason.id(), actor).is_ok()
+        let (package, probe) = (self.package.as_deref(), self.is_probe(to));
+        let event = Event::new(Op::Connect, subject, result, reason.id());
+        self.session.log().record(&Event { program, package, probe, ..event }).is_ok()
     }
 
     /// [`HttpRequest::decide`], with a download counted against what the run may send.
@@ -141,11 +166,12 @@ impl Gate {
         }
     }
 
-    /// Notes whether a tool went on after it was shown the run's certificate for `to`.
-    pub fn greeted(&self, to: &Destination, went_on: bool) {
+    /// Notes, for the summary, how a tool took the run's certificate for `to`.
+    pub fn greeted(&self, to: &Destination, answer: Greeted) {
         let mut tally = self.tally();
-        if tally.trusted.len() < KEPT {
-            *tally.trusted.entry(to.clone()).or_default() |= went_on;
+        if tally.greeted.len() < KEPT {
+            let most = tally.greeted.entry(to.clone()).or_insert(answer);
+            *most = answer.max(*most);
         }
     }
 }

@@ -17,7 +17,7 @@ mod tests;
 pub use address::is_local;
 pub use credential::{Credential, Registry, Token, TokenRule, stand_in_for};
 pub use decide::{HostReason, HostRules, HostVerdict, Reach, built_in};
-pub use gate::{Gate, HostTally, Refusal};
+pub use gate::{Gate, Greeted, HostTally, Refusal};
 pub use name::{Destination, Host, HostPattern};
 pub use question::WantedHost;
 pub use request::{HEAD_LIMIT, HttpRequest, QUERY_BODY_LIMIT, RUN_LIMIT};

@@ -8,6 +8,7 @@ mod git;
 mod lines;
 mod markup;
 mod restore;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 mod variable;
@@ -35,6 +36,10 @@ pub enum Format {
     Xml,
     /// Gradle's, likewise.
     Script,
+    /// As `Npmrc` and `Plain`, where a registry's credential is added outside the jail. They keep a
+    /// stand-in for it, and cannot be edited.
+    NpmrcStandIns,
+    PlainStandIns,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,7 +84,7 @@ fn parse(format: Format, bytes: &[u8]) -> Option<Vec<Item>> {
     match format {
         Format::GitConfig => git::parse(bytes).ok(),
         Format::Npmrc | Format::Plain | Format::Properties => Some(lines::parse(format, bytes)),
-        Format::Xml | Format::Script => None,
+        Format::Xml | Format::Script | Format::NpmrcStandIns | Format::PlainStandIns => None,
     }
 }
 
@@ -88,6 +93,8 @@ pub fn strip(format: Format, bytes: &[u8]) -> Option<Vec<u8>> {
     let stripped = match format {
         Format::Xml => markup::strip_xml(bytes),
         Format::Script => markup::strip_script(bytes),
+        Format::NpmrcStandIns => stand_ins::strip(Format::Npmrc, bytes),
+        Format::PlainStandIns => stand_ins::strip(Format::Plain, bytes),
         _ => {
             // Git would refuse a file that does not parse, but anything else can still read it.
             let items = parse(format, bytes).unwrap_or_else(|| lines::parse(Format::Plain, bytes));

@@ -76,6 +76,7 @@ impl Jail {
         {
             self.serve_sockets(&mut confinement, &listening)?;
             confinement.accounts = accounts::missing();
+            confinement.trust = self.trust_overlay();
         }
         #[cfg(not(target_os = "linux"))]
         anyhow::ensure!(

@@ -17,6 +17,7 @@ use fusejail_policy::hosts::{
     Credential, Gate, HostReason, HostRules, Token, TokenRule, Watched, stand_in_for,
 };
 use fusejail_policy::root::Root;
+use fusejail_policy::settings::Format;
 use tempfile::TempDir;
 
 use self::asker::{Desk, Wishes};
@@ -37,10 +38,12 @@ pub struct Plan {
     authority: Authority,
     trust: Trust,
     teacher: Option<Teacher>,
+    notes: Vec<String>,
 }
 
 pub struct Guarded {
     pub guard: Guard,
+    overlay: Option<(PathBuf, PathBuf)>,
     _trust: TempDir,
 }
 
@@ -66,9 +69,18 @@ impl Plan {
 
         let is_passed = |name: &str| options.env.iter().any(|passed| passed.0 == name);
         let mut stand_ins = BTreeMap::new();
-        let mut tokens = Vec::new();
-        for TokenRule { variable, host } in &options.token {
+        let (mut tokens, mut notes) = (Vec::new(), Vec::new());
+        for rule @ TokenRule { variable, host } in &options.token {
             let Some(value) = sources.variable(variable).map(str::trim) else {
+                // A saved rule is for whenever the variable is set, so only a typed one is a slip.
+                let mut typed = invocation.typed().values("token");
+                if typed
+                    .any(|it| it.to_string_lossy().parse().is_ok_and(|it: TokenRule| it == *rule))
+                {
+                    notes.push(format!(
+                        "--token {rule}: {variable} is not set, so no token was added"
+                    ));
+                }
                 continue;
             };
             if Credential::new(value.into()).is_none() {
@@ -94,12 +106,24 @@ impl Plan {
         variables.extend(stand_ins.into_iter().map(|(name, it)| (OsString::from(name), it.into())));
         environment.vars.extend(variables);
 
-        let teacher = (!is_trial).then(|| Teacher::new(dirs, writable, &rules, options.launcher));
-        Ok(Self { rules, settings, tokens, authority, trust, teacher })
+        let program = invocation.command.first().map_or(Path::new(""), Path::new);
+        let teacher = (!is_trial)
+            .then(|| Teacher::new(dirs, writable, &rules, options.launcher).beside(program));
+        Ok(Self { rules, settings, tokens, authority, trust, teacher, notes })
     }
 
-    /// Lets the command read the files that its variables now name.
+    /// Lets the command read the files that its variables now name, and gives its tools a stand-in
+    /// for each credential that their settings hold.
     pub fn show_to(&self, setup: &mut Setup) {
+        setup.adds_logins = true;
+        for (root, format) in &mut setup.settings {
+            *format = match *format {
+                _ if !self.settings.secret_files.contains(&root.path) => continue,
+                Some(Format::Npmrc) => Some(Format::NpmrcStandIns),
+                Some(Format::Plain) => Some(Format::PlainStandIns),
+                other => other,
+            };
+        }
         let path = self.trust.folder.path().canonicalize();
         let root = |path| (Root { path, links: Vec::new(), access: Access::Read }, None);
         setup.settings.extend(path.map(root));
@@ -107,18 +131,16 @@ impl Plan {
 
     /// Starts the guard, for [`Jail::guard`] to give to the launcher.
     pub fn start(self, jail: &Jail, questions: Arc<dyn Asker>) -> Result<()> {
-        let Self { rules, settings, tokens, authority, trust, teacher } = self;
-        for rule in
-            jail.options.token.iter().filter(|it| !tokens.iter().any(|token| token.host == it.host))
-        {
-            jail.note(format!(
-                "--token {rule}: {} is not set, so no token was added",
-                rule.variable
-            ));
-        }
+        let Self { rules, settings, tokens, authority, trust, teacher, notes } = self;
+        notes.into_iter().for_each(|note| jail.note(note));
         let watched = (!jail.options.no_saved_options)
             .then(|| Watched::new(&jail.dirs, jail.package.as_ref()));
-        let gate = Arc::new(Gate::new(Arc::clone(&jail.session), rules, watched.transpose()?));
+        let gate = Arc::new(Gate::new(
+            Arc::clone(&jail.session),
+            jail.package.as_ref(),
+            rules,
+            watched.transpose()?,
+        ));
         let (session, dirs) = (Arc::clone(&jail.session), jail.dirs.clone());
         let desk = Desk { session, questions, teacher, dirs, is_quiet: jail.options.quiet };
         let guard = Guard::start(Options {
@@ -131,7 +153,8 @@ impl Plan {
             trusted_folders: trust.users_folders,
         });
         let guard = guard.context("cannot start the guarded network")?;
-        let _ = (jail.gate.set(gate), jail.guarded.set(Guarded { guard, _trust: trust.folder }));
+        let guarded = Guarded { guard, overlay: trust.overlay, _trust: trust.folder };
+        let _ = (jail.gate.set(gate), jail.guarded.set(guarded));
         Ok(())
     }
 }
@@ -140,6 +163,13 @@ impl Jail {
     /// Where the command's lookups and connections go, if the network is guarded.
     pub fn guard(&self) -> Option<&Guard> {
         self.guarded.get().map(|guarded| &guarded.guard)
+    }
+
+    /// The certificates that a guarded command trusts, and the system's file whose place they take
+    /// for a program that is started without the variables.
+    pub fn trust_overlay(&self) -> Option<(OsString, OsString)> {
+        let (bundle, system) = self.guarded.get()?.overlay.clone()?;
+        Some((bundle.into(), system.into()))
     }
 
     /// Completes the log once the command has ended. A trial writes the hosts that it found to `learnt`.

@@ -43,6 +43,8 @@ pub struct Trust {
     /// Holds the files that the variables name. It has no key in it.
     pub folder: TempDir,
     pub variables: Vec<(String, OsString)>,
+    /// The bundle in that folder, and the system's own, whose place it can take.
+    pub overlay: Option<(PathBuf, PathBuf)>,
     /// What to add to `JAVA_TOOL_OPTIONS`.
     pub java_options: String,
     /// All that the user trusts, as PEM.
@@ -54,7 +56,8 @@ impl Trust {
     pub fn new(authority: &Authority, sources: &Sources, settings: &Settings) -> Result<Self> {
         let named = |name: &&str| sources.variable(name).map(PathBuf::from);
         let system = SYSTEM.iter().map(PathBuf::from).find(|file| file.exists());
-        let files = system.into_iter().chain(BUNDLES.iter().chain([&NODE_EXTRA]).filter_map(named));
+        let files =
+            system.iter().cloned().chain(BUNDLES.iter().chain([&NODE_EXTRA]).filter_map(named));
         let users = certificates_in(files.chain(settings.trusted.iter().cloned()));
         let folders = sources.variable("SSL_CERT_DIR").unwrap_or_default().split(':');
         let users_folders = folders.map(PathBuf::from).collect();
@@ -70,20 +73,27 @@ impl Trust {
             let file = top.join(name);
             fs::write(&file, content).map(|()| file).context("cannot write the run's certificate")
         };
-        let (all, java) = (write("bundle.pem", &bundle)?, write("java.jks", &java_store(&bundle))?);
+        let (all, java) = (write("bundle.pem", &bundle)?, write("cacerts", &java_store(&bundle))?);
         let mut names = BUNDLES.to_vec();
         if settings.npm_has_own_trust {
             names.extend(["npm_config_cafile", "NPM_CONFIG_CAFILE", "pnpm_config_cafile"]);
         }
+        names.extend(settings.yarn_has_own_trust.then_some("YARN_HTTPS_CA_FILE_PATH"));
         let mut variables: Vec<_> =
             names.into_iter().map(|name| (name.into(), all.clone().into())).collect();
         variables.push((NODE_EXTRA.into(), write("node.pem", &extra)?.into()));
+        // Where wget is built with GnuTLS, it reads none of those.
+        if sources.variable("WGETRC").is_none() {
+            let line = format!("ca_certificate = {}\n", all.display());
+            variables.push(("WGETRC".into(), write("wgetrc", line.as_bytes())?.into()));
+        }
         let java_options = format!(
             "-Djavax.net.ssl.trustStore=\"{}\" -Djavax.net.ssl.trustStoreType=JKS \
              -Djavax.net.ssl.trustStorePassword=changeit",
             java.display()
         );
-        Ok(Self { folder, variables, java_options, users, users_folders })
+        let overlay = Some(all).zip(system.and_then(|file| file.canonicalize().ok()));
+        Ok(Self { folder, variables, overlay, java_options, users, users_folders })
     }
 }
 

@@ -80,6 +80,10 @@ pub fn make_root(
             .and_then(|()| replace("etc/group", group))
             .context("cannot add your account to the jail")?;
     }
+    if let Some((bundle, system)) = &layout.trust {
+        // If it is hidden or denied, there are still the variables that name the bundle.
+        let _ = bind(bundle.as_ref(), Path::new(system).strip_prefix("/")?, INERT);
+    }
     process::pivot_root(".", ".")
         .and_then(|()| mount::unmount(".", UnmountFlags::DETACH))
         .context("cannot make the view the root folder")

@@ -100,10 +100,10 @@ impl World {
         self.net(&format!("{name}.pem"))
     }
 
-    /// `sh -ec SCRIPT` on the neighbour. Only root can do this, and not as a stand-in.
-    pub fn elsewhere(&self, script: &str) -> Cmd<'_> {
-        let enter = enter(self.closed.as_ref().unwrap().neighbour);
-        self.host(script).under(&enter.split(' ').collect::<Vec<_>>())
+    /// Makes every host a registry of each ecosystem, with its files below the URL `files`.
+    pub fn stock_registries(&self, files: &str) {
+        let program = include_str!("../programs/packages.py");
+        self.command("/usr/bin/python3").args(["-c", program, files]).dir(self.net("")).succeeds();
     }
 
     /// Runs the neighbour's web server on the world's own loopback too, until the result is dropped.

@@ -10,8 +10,9 @@ A name leads to the address in dns/NAME, or else here. The web server has:
     /bytes/N        N bytes
     /redirect?URL   a redirect
     /events         three events, each once the client has asked for /next after the one before
+    /upgrade        another protocol, which gives a line back in capitals
     .../NAME.git/   git http-backend, on the repositories in git/
-    all else        the files in www/
+    all else        the files in www/; one whose name ends in .events is streamed, without that end
 
 Below /private/, a request needs the Authorization that is in the file `login`.
 """
@@ -138,27 +139,32 @@ class Web(BaseHTTPRequestHandler):
             NEXT.release()
             self.reply(204)
         elif path == "/events":
-            self.events()
-        elif "upgrade" in headers:
+            self.events([b"data: %d" % number for number in range(3)], NEXT.acquire)
+        elif path == "/upgrade":
             self.head(101, {"Upgrade": headers["upgrade"], "Connection": "Upgrade"})
             self.wfile.write(self.rfile.readline().upper())
+        elif "upgrade" in headers:
+            self.reply(426)
         elif ".git/" in path:
             self.git(path, query, body)
         else:
             self.file(Path("www" + unquote(path)))
 
-    def events(self):
+    def events(self, events, pause):
         self.head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-        for number in range(3):
-            self.wfile.write(b"9\r\ndata: %d\n\n\r\n" % number)
-            NEXT.acquire()
+        for event in events:
+            self.wfile.write(b"%x\r\n%s\n\n\r\n" % (len(event) + 2, event))
+            pause()
         self.wfile.write(b"0\r\n\r\n")
 
     def file(self, path):
         if path.is_dir():
             self.reply(200, (path / "index.html").read_bytes(), {"Content-Type": "text/html"})
         elif path.is_file():
-            self.reply(200, path.read_bytes(), {"Content-Type": "application/octet-stream"})
+            kind = "json" if path.read_bytes().startswith(b"{") else "octet-stream"
+            self.reply(200, path.read_bytes(), {"Content-Type": f"application/{kind}"})
+        elif (events := Path(f"{path}.events")).is_file():
+            self.events(events.read_bytes().strip().split(b"\n\n"), lambda: None)
         else:
             self.reply(404)
 

@@ -28,7 +28,7 @@ impl Hosts {
                 self.notes.insert(format!("{} was reached by --token; pass that again", to.host));
                 return;
             }
-            _ if !record.result.is_refusal() => return,
+            _ if !record.result.is_refusal() || record.probe => return,
             _ => reason.remedy(&to).filter(|(option, _)| *option != "network"),
         };
         match needed {

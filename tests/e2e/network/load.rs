@@ -1,0 +1,67 @@
+//! Many connections neither stall the filesystem nor cost much memory.
+
+use super::*;
+
+/// Opens a thousand connections of the kind that its input names, and then works as before.
+const CODE: &str = r#"
+import contextlib, os, resource, socket, ssl, urllib.request
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+tls, (*_, address) = ssl.create_default_context(), socket.getaddrinfo("github.com", 443, socket.AF_INET)[0]
+def secure(own): return tls.wrap_socket(own, server_hostname="github.com")
+def sending(own, data):
+    with contextlib.suppress(ConnectionError): own.sendall(data)
+    return own
+kinds = {
+    "idle": lambda own: own,
+    "noise": lambda own: sending(own, os.urandom(300)),
+    "half a greeting": lambda own: sending(own, b"\x16\x03\x01\x2e\x00\x01\x00\x2d\xfc" + bytes(11000)),
+    "half a request": lambda own: sending(secure(own), b"GET / HTTP/1.1\r\nX: " + b"x" * 19000),
+}
+def works(): open("file", "w").write("x"); return urllib.request.urlopen("https://github.com/echo").status
+print("ready", works(), flush=True)
+kind = kinds[input()]
+held = [kind(socket.create_connection(address)) for _ in range(1000)]
+print("held", len(held), works(), flush=True)
+input()
+"#;
+
+fn peak_kib(running: &crate::harness::Running) -> u64 {
+    let status = format!("/proc/{}/status", running.pid().as_raw_nonzero());
+    let status = std::fs::read_to_string(status).unwrap();
+    assert!(status.starts_with("Name:\tfusejail"));
+    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_thousand_idle_or_malformed_connections_cost_under_50_mib() {
+    let world = world();
+    for kind in ["idle", "noise", "half a greeting", "half a request"] {
+        let mut running = world.run(GUARDED, &["python3", "-c", CODE]).spawn();
+        let before = peak_kib(running.expect("ready 200"));
+        let cost = peak_kib(running.send(format!("{kind}\n")).expect("held 1000 200")) - before;
+        println!("{kind}: {cost} KiB");
+        assert!(cost < 50 << 10, "{kind}: {cost} KiB");
+    }
+}
+
+#[test]
+fn more_downloads_at_once_than_the_relay_reads_all_arrive() {
+    const CODE: &str = "
+        const get = async () => (await (await fetch('http://github.com/bytes/9')).text()).length;
+        Promise.all(Array.from({ length: 400 }, get)).then((all) => console.log([...new Set(all)]))";
+    world()
+        .using(&["node"])
+        .run(STRICT, &["node", "-e", CODE])
+        .succeeds()
+        .prints_exactly("[ 9 ]\n");
+}
+
+#[test]
+fn a_large_download_is_streamed() {
+    let world = world();
+    let script =
+        "echo ready; read line; curl -sf https://github.com/bytes/64000000 | wc -c; read line";
+    let mut running = world.sh(GUARDED, script).spawn();
+    let before = peak_kib(running.expect("ready"));
+    assert!(peak_kib(running.send("\n").expect("64000000")) - before < 16 << 10);
+}

@@ -68,7 +68,8 @@ from_pypi() {
 }
 
 from_conda() {
-    micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+    micromamba create --quiet --yes --channel conda-forge --prefix "$@" ||
+        die "micromamba could not install ${*:2}; \`micromamba search\` shows which versions there are"
 }
 
 from_crates() {

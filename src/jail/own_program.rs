@@ -11,9 +11,7 @@ use super::Jail;
 impl Jail {
     /// A warning, if fusejail or a link by which it was started lies in a writable root.
     pub fn exposure(&self) -> Option<String> {
-        let typed = env::args_os().next().map(PathBuf::from);
-        let typed = typed.filter(|path| path.components().count() > 1);
-        let names = env::current_exe().into_iter().chain(typed.map(|path| self.cwd.join(path)));
+        let names = env::current_exe().into_iter().chain(started_as(&self.cwd));
         let policy = self.session.policy();
         let is_writable = |path: &Path| {
             let verdict = policy.decide(path, Intent::Write, &HostFacts);
@@ -29,4 +27,14 @@ impl Jail {
             self.dirs.show(&exposed)
         ))
     }
+}
+
+/// The name under which the shell found this program, which may be a link to it.
+fn started_as(cwd: &Path) -> Option<PathBuf> {
+    let typed = PathBuf::from(env::args_os().next()?);
+    if typed.components().count() > 1 {
+        return Some(cwd.join(typed));
+    }
+    let path = env::var_os("PATH")?;
+    env::split_paths(&path).map(|folder| cwd.join(folder).join(&typed)).find(|file| file.is_file())
 }

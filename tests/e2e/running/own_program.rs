@@ -16,6 +16,8 @@ fn a_copy_or_a_link_in_a_writable_root_warns() {
     for program in ["node_modules/fusejail", "node_modules/.bin/fusejail"] {
         run(program, "--quiet").says_in_one_line(&[WARNING, program]);
     }
+    run("PATH=node_modules/.bin:$PATH fusejail", "").says(WARNING);
+    run("node_modules/fusejail", "--deny-write node_modules").never_shows(WARNING);
     run("../tools/fusejail", "--write ../tools").says(WARNING);
     run("../tools/fusejail", "--read ../tools").never_shows(WARNING);
     run("../tools/fusejail", "--audit").never_shows(WARNING);

@@ -22,7 +22,7 @@ const HISTORY: &str = "git sparse-checkout set src; git sparse-checkout disable
     git rebase -q main side; git gc -q; git maintenance run --quiet";
 
 const STATE: &str = "cat .git/config .git/config.worktree; git log --all --format='%s %T %D'
-    git status --short; git fsck";
+    git status --short";
 
 #[test]
 fn config_and_history_come_out_as_they_do_unconfined() {

@@ -103,13 +103,13 @@ const HELPERS: &str = r#"
     script() { printf '#!/bin/sh\n%s\n' "$1"; }
 "#;
 
-/// What a prompt, an editor and a person do in every folder. Git finds the same from all the others.
+/// What a prompt, an editor and a person do, in every folder but those that git fills.
 const JUDGE: &str = r#"
-    : >~/ran
+    : >~/ran; export VISUAL=true
     find ~/code \( -name objects -o -name refs -o -name logs -o -name info -o -name branches \
         -o -name hooks -o -name outside \) -prune -o -type d -print | while read -r folder; do
         ( cd "$folder"; [ ! -f file ] || echo more >>file
-          for command in status diff 'log -p -1' 'commit -qa --allow-empty' 'checkout -qB judged'; do
+          for command in status diff 'log -p -1' 'commit -qaem Judged --allow-empty' 'checkout -qB judged'; do
               git $command || true
           done ) </dev/null >/dev/null 2>&1
     done

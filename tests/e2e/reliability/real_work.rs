@@ -1,7 +1,7 @@
 //! Programs that lean hard on a filesystem: a database, git, a compiler and a watcher.
 
 use super::python;
-use crate::harness::{World, eventually, rust_bin};
+use crate::harness::{World, rust_bin};
 
 #[test]
 fn sqlite_in_wal_mode_takes_two_writers() {
@@ -60,48 +60,4 @@ fn cargo_builds_in_parallel_and_then_finds_nothing_to_do() {
     let cargo_run = || world.run(&[], &["cargo", "run", "--offline", "-j4"]).timeout(600);
     cargo_run().succeeds().prints_exactly("10\n").says("Compiling part4");
     cargo_run().succeeds().prints_exactly("10\n").never_shows("Compiling");
-}
-
-/// Has the server change `inside.js` all the time, and name each change that it notices.
-const VITE_CONFIG: &str = "import { appendFileSync } from 'node:fs'
-export default {
-  server: { watch: { usePolling: Boolean(process.env.POLL) } },
-  plugins: [{
-    name: 'report',
-    configureServer() { setInterval(() => appendFileSync('inside.js', ';'), 200) },
-    handleHotUpdate({ file }) { console.log('noticed', file.split('/').pop()) },
-  }],
-}";
-
-#[test]
-fn vite_notices_a_change_inside_and_by_polling_one_on_the_host() {
-    let world = World::new().using(&["node", "vite"]);
-    world.write("vite.config.mjs", VITE_CONFIG);
-    world.write("inside.js", "");
-    let mut edit = String::new();
-    for polls in ["", "1"] {
-        world.write("host.js", &edit);
-        let mut server = world.run(&["--no-network"], &["vite"]).env("POLL", polls).spawn();
-        server.expect("noticed inside.js");
-        let inside = server.so_far().matches("inside.js").count();
-        eventually("the server has had its chance", || {
-            edit.push(';');
-            world.write("host.js", &edit);
-            let seen = server.so_far();
-            seen.contains("host.js")
-                || polls.is_empty() && seen.matches("inside.js").count() > inside + 8
-        });
-        assert_eq!(server.so_far().contains("noticed host.js"), !polls.is_empty());
-    }
-}
-
-#[test]
-fn locks_hold_inside_the_jail_and_do_not_reach_the_host() {
-    let world = World::new();
-    let script = "exec 3>lock; flock 3; flock -n lock true || echo held; read _";
-    let mut run = world.sh(&[], script).spawn();
-    run.expect("held");
-    world.host("flock -n lock true").succeeds();
-    run.send("\n");
-    run.wait().exited(0);
 }

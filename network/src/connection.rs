@@ -55,7 +55,7 @@ pub async fn serve(
 /// Whether nothing about the requests to `to` needs judging or changing.
 fn is_passed(shared: &Shared, to: &Destination) -> bool {
     match shared.gate.decide(to).reach {
-        Reach::Anything => !shared.registries.iter().any(|registry| registry.serves(to)),
+        Reach::Anything => shared.registries_at(to).is_empty(),
         // An audit looks into the web's requests, to tell downloads from uploads.
         Reach::Nothing => !to.is_web(),
         Reach::Download | Reach::Https => false,

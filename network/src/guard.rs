@@ -47,7 +47,7 @@ pub struct Options {
 pub(crate) struct Shared {
     pub gate: Arc<Gate>,
     pub authority: Authority,
-    pub registries: Vec<Registry>,
+    registries: Vec<Registry>,
     pub tokens: Vec<Token>,
     pub upstream: Upstream,
     pub seats: Seats,
@@ -109,11 +109,12 @@ impl Guard {
             done(shared.enter(to, program).then_some(()).ok_or(Errno::ACCESS));
         };
         let (destination, verdict) = shared.best(to);
-        if verdict.reason != HostReason::Unlisted {
+        if !verdict.reason.is_unlisted() {
             return finish(&shared);
         }
         self.runtime.spawn(async move {
-            let reach = if destination.is_web() { Reach::Download } else { Reach::Anything };
+            let is_web = destination.is_web() || verdict.reason == HostReason::UnlistedLogin;
+            let reach = if is_web { Reach::Download } else { Reach::Anything };
             shared.ask(&destination, reach, Some(pid)).await;
             finish(&shared);
         });
@@ -182,7 +183,7 @@ impl Shared {
     /// The first of them that is allowed, or else the first that is denied, or else the first.
     fn best(&self, to: SocketAddr) -> (Destination, HostVerdict) {
         let mut all = self.candidates(to);
-        all.sort_by_key(|(_, it)| (it.reach == Reach::Nothing, it.reason == HostReason::Unlisted));
+        all.sort_by_key(|(_, it)| (it.reach == Reach::Nothing, it.reason.is_unlisted()));
         all.swap_remove(0)
     }
 
@@ -234,6 +235,16 @@ impl Shared {
         let (done, answered) = oneshot::channel();
         self.asker.ask(to, reach, pid, Box::new(move || _ = done.send(())));
         let _ = answered.await;
+    }
+
+    /// The registries whose credentials may go to `to`.
+    pub fn registries_at(&self, to: &Destination) -> Vec<Registry> {
+        let mut all = Vec::from_iter(self.registries.iter().filter(|it| it.at.is(to)).cloned());
+        if all.is_empty() {
+            all.extend(self.gate.rules().netrc_registry(to));
+        }
+        all.retain(|registry| registry.serves(to));
+        all
     }
 
     pub fn program(&self, to: &Destination) -> Option<Arc<str>> {

@@ -179,8 +179,9 @@ impl Relay<'_> {
         body: Incoming,
     ) -> Result<Response<Relayed>, Unreached> {
         let shared = &self.shared;
+        let registries = shared.registries_at(to);
         let credential =
-            self.describe(&head, &body, |it| Registry::credential_for(&shared.registries, to, it));
+            self.describe(&head, &body, |it| Registry::credential_for(&registries, to, it));
         let tokens = shared.tokens.iter().filter(|it| reach == Reach::Https && it.host.covers(to));
         let mask = credentials::add(&mut head.headers, credential, tokens);
         if !mask.is_empty()

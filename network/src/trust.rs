@@ -79,6 +79,18 @@ pub(crate) fn client(bundle: &[u8], folders: &[PathBuf]) -> io::Result<Arc<Clien
     Ok(Arc::new(config.with_no_client_auth()))
 }
 
+/// The failure of a handshake, with the fix if the server's authority is not one of the user's.
+pub(crate) fn with_advice(error: io::Error) -> io::Error {
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(Error::InvalidCertificate(
+            CertificateError::UnknownIssuer | CertificateError::Other(_),
+        )) => io::Error::other(
+            "its certificate is not one that you trust; if it should be, add its authority to $SSL_CERT_FILE",
+        ),
+        _ => error,
+    }
+}
+
 /// The usual checks. As in OpenSSL, a server may also show a certificate that is itself trusted,
 /// such as the self-signed one that `openssl req -x509` makes.
 #[derive(Debug)]

@@ -103,8 +103,8 @@ impl Upstream {
         let connector = TlsConnector::from(Arc::clone(config));
         let name = ServerName::try_from(to.host.to_string()).map_err(io::Error::other)?;
         let stream =
-            timeout(PATIENCE, connector.connect(name, stream)).await.map_err(io::Error::from)??;
-        Ok(Server { sender: speak_http(stream).await?, proxy: None })
+            timeout(PATIENCE, connector.connect(name, stream)).await.map_err(io::Error::from)?;
+        Ok(Server { sender: speak_http(stream.map_err(trust::with_advice)?).await?, proxy: None })
     }
 
     /// The addresses that are judged are the ones that are used, so a name cannot change between.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import daily
 import files
+import network
 import report
 import undo
 from compare import new_folder, results
@@ -23,6 +24,7 @@ USUAL = [
     files.large,
     daily.start,
     undo.undo,
+    network.network,
 ]
 ON_REQUEST = [files.linear, files.contended, files.idle, undo.jhipster]
 

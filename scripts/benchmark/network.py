@@ -73,7 +73,9 @@ def mirror(top: Path, url: str) -> str:
         if "integrity" in package:
             kind, digest = package["integrity"].split("-")
             name = b64decode(digest).hex()
-            cached = Path.home() / ".npm/_cacache/content-v2" / kind / name[:2] / name[2:4] / name[4:]
+            cached = (
+                Path.home() / ".npm/_cacache/content-v2" / kind / name[:2] / name[2:4] / name[4:]
+            )
             # Those for other systems were never downloaded, and are not asked for.
             if cached.exists():
                 shutil.copy(cached, top / f"{name}.tgz")

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 /// It is given the real path of the folder outside on its input, where no launcher adjusts it.
 const SCRIPT: &str = r#"
+PATH=$PATH:/usr/bin:/bin
 read -r outside
 echo made >made && chmod 700 made || exit
 cat .env ../outside/secret "$outside/secret" 2>/dev/null

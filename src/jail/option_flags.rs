@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
-use fusejail_policy::options::{Arity, Commands, Layer, RunOptions, Spec};
+use fusejail_policy::options::{Arity, Layer, RunOptions, Spec};
 
 pub struct OptionFlags(pub Layer);
 
@@ -30,12 +30,8 @@ fn flag(spec: &'static Spec) -> Arg {
 
 impl clap::Args for OptionFlags {
     fn augment_args(command: Command) -> Command {
-        let this = match command.get_name() {
-            "run" => Commands::Run,
-            "mount" => Commands::Mount,
-            _ => Commands::Why,
-        };
-        command.args(RunOptions::SPECS.iter().filter(|spec| spec.commands <= this).map(flag))
+        let name = command.get_name().to_owned();
+        command.args(RunOptions::SPECS.iter().filter(|spec| spec.commands.include(&name)).map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

@@ -18,8 +18,9 @@ pub use withheld::Withheld;
 
 /// All the host rules of a run with these options, and the settings that some come from.
 pub fn rules(options: &RunOptions, sources: &Sources) -> (HostRules, Settings) {
-    let (mut rules, mut settings) = (HostRules::of(options), Settings::read(sources));
-    settings.complete(&mut rules);
+    let (mut rules, settings) = (HostRules::of(options), Settings::read(sources));
+    rules.settings = settings.registries.iter().map(|it| it.at.pattern()).collect();
+    rules.logins.clone_from(&settings.logins);
     rules.learn(learning::Learnt::load(sources.dirs).hosts());
     (rules, settings)
 }

@@ -3,14 +3,14 @@
 use fusejail_policy::hosts::{Credential, Host};
 
 #[derive(Default)]
-pub struct Login {
+struct Login {
     /// `None` for `default`, which is never used.
     machine: Option<Host>,
     user: String,
     password: String,
 }
 
-pub fn parse(text: &str) -> Vec<Login> {
+fn parse(text: &str) -> Vec<Login> {
     let (mut words, mut in_macro) = (Vec::new(), false);
     for line in text.lines().map(str::trim) {
         // A macro lasts until an empty line.
@@ -51,7 +51,10 @@ fn words_of(line: &str) -> Vec<String> {
     words
 }
 
-pub fn credential(logins: &[Login], host: &Host) -> Option<Credential> {
-    let login = logins.iter().find(|login| login.machine.as_ref() == Some(host))?;
-    Some(Credential::basic(login.user.as_bytes(), login.password.as_bytes()))
+/// The logins for named machines.
+pub fn logins(text: &str) -> Vec<(Host, Credential)> {
+    let named = |Login { machine, user, password }| {
+        Some((machine?, Credential::basic(user.as_bytes(), password.as_bytes())))
+    };
+    parse(text).into_iter().filter_map(named).collect()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fusejail_policy::bounded;
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::hosts::{Credential, HostPattern, HostRules, Registry};
+use fusejail_policy::hosts::{Credential, Host, Registry};
 use fusejail_policy::path::resolve;
 
 use super::{netrc, tools};
@@ -32,11 +32,13 @@ pub struct Settings {
     pub secret_files: BTreeSet<PathBuf>,
     /// Files of certificates that the settings name.
     pub trusted: Vec<PathBuf>,
+    /// Certificates that are written out in them.
+    pub certificates: String,
     /// Whether npm's settings replace Node's trust, so that adding to that is not enough.
     pub npm_has_own_trust: bool,
     /// The same for Yarn's, from version 2.
     pub yarn_has_own_trust: bool,
-    pub(super) logins: Vec<netrc::Login>,
+    pub(super) logins: Vec<(Host, Credential)>,
 }
 
 impl<'a> Sources<'a> {
@@ -104,29 +106,13 @@ impl Settings {
         let mut settings = Self::default();
         tools::read(&mut Reader { sources, found: &mut settings, file: None });
         for (_, text) in sources.files(&["~/.netrc", "$NETRC"]) {
-            settings.logins = netrc::parse(&text);
+            settings.logins = netrc::logins(&text);
         }
         for registry in settings.registries.iter_mut().filter(|it| it.credential.is_none()) {
-            registry.credential = netrc::credential(&settings.logins, &registry.at.host);
+            let login = settings.logins.iter().find(|(machine, _)| *machine == registry.at.host);
+            registry.credential = login.map(|(_, login)| login.clone());
         }
         settings
-    }
-
-    /// Adds the hosts that the settings name to `rules`. A host that the user named for downloads
-    /// gets its netrc login, which is how git keeps one, but netrc alone opens no host.
-    pub fn complete(&mut self, rules: &mut HostRules) {
-        rules.settings = self.registries.iter().map(|it| it.at.pattern()).collect();
-        for at in rules.download.iter().filter_map(HostPattern::destination) {
-            if !self.registries.iter().any(|known| known.at.is(&at)) {
-                let credential = netrc::credential(&self.logins, &at.host);
-                self.registries.push(Registry {
-                    at,
-                    is_encrypted: true,
-                    scope: "/".into(),
-                    credential,
-                });
-            }
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fusejail_policy::hosts::{Credential, Registry};
-use fusejail_policy::settings::git_values;
+use fusejail_policy::settings::git_entries;
 use toml::{Table, Value};
 
 use super::settings::Reader;
@@ -67,9 +67,12 @@ pub fn read(reader: &mut Reader) {
     reader.each_file(
         &["~/.gitconfig", "~/.config/git/config", "$XDG_CONFIG_HOME/git/config"],
         |reader, text| {
-            git_values(text.as_bytes(), "http.sslcainfo")
-                .iter()
-                .for_each(|it| reader.trust(&it.to_string_lossy()));
+            let entries = git_entries(text.as_bytes()).into_iter().flatten();
+            let files = entries
+                .filter(|it| it.section() == b"http" && it.name.eq_ignore_ascii_case("sslcainfo"));
+            files
+                .filter_map(|it| it.value)
+                .for_each(|it| reader.trust(&String::from_utf8_lossy(&it)));
         },
     );
     yarn_variables(reader);
@@ -137,6 +140,9 @@ fn npm(reader: &mut Reader) {
         let lines =
             text.split(['\n', '\r']).filter(|line| !line.trim_start().starts_with(['#', ';']));
         for (key, value) in lines.filter_map(|line| line.split_once('=')) {
+            if matches!(key.trim(), "ca" | "ca[]") {
+                reader.found.certificates += &unquoted(value).replace("\\n", "\n");
+            }
             values.extend(
                 reader
                     .plain(unquoted(key))

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::LazyLock;
 
-use super::{Destination, Host, HostPattern, is_local};
+use super::{Credential, Destination, Host, HostPattern, Registry, is_local};
 use crate::text::shell_word;
 
 static BUILT_IN: LazyLock<Vec<HostPattern>> =
@@ -66,6 +66,7 @@ reasons! {
     BuiltIn "built-in-host" "a built-in host for downloads",
     Credential "credential" "your credential was added outside the jail",
     Unlisted "unlisted-host" "not an allowed host",
+    UnlistedLogin "unlisted-login" "not an allowed host; downloads from it would get your netrc login",
     Telemetry "telemetry" "not an allowed host, and tools do without it",
     Upload "upload" "only downloads are allowed",
     UploadDenied "deny-upload" "you denied uploads to this host",
@@ -80,11 +81,16 @@ reasons! {
 }
 
 impl HostReason {
+    /// Whether no rule speaks of the host, so that the user may be asked.
+    pub fn is_unlisted(self) -> bool {
+        matches!(self, Self::Unlisted | Self::UnlistedLogin)
+    }
+
     /// The narrowest option that lifts this refusal of `to`, with its argument.
     pub fn remedy(self, to: &Destination) -> Option<(&'static str, String)> {
         let option = match self {
             Self::Unlisted if to.is_web() => "download-host",
-            Self::Lookup | Self::Local => "download-host",
+            Self::UnlistedLogin | Self::Lookup | Self::Local => "download-host",
             Self::Unlisted | Self::Telemetry | Self::Upload | Self::Excess | Self::NotHttp => {
                 "allow-host"
             }
@@ -102,7 +108,7 @@ impl HostReason {
         let value = shell_word(value);
         let advice = format!("{}; allow with --{option} {value}", self.describe());
         match (self, option) {
-            (Self::Unlisted, "download-host") => {
+            (Self::Unlisted | Self::UnlistedLogin, "download-host") => {
                 format!("{advice} or, to send too, --allow-host {value}")
             }
             (Self::Lookup, _) => format!("{advice} or --allow-host {value}"),
@@ -132,6 +138,8 @@ pub struct HostRules {
     /// Those named in the user's own tool settings and variables.
     pub settings: Vec<HostPattern>,
     pub learnt: Vec<HostPattern>,
+    /// The logins in the user's netrc. They open no host.
+    pub logins: Vec<(Host, Credential)>,
     /// Whether this run is a package manager's trial download, which may use any named web host.
     pub is_learning: bool,
 }
@@ -157,10 +165,24 @@ impl HostRules {
                 (Reach::Nothing, HostReason::Telemetry)
             }
             None if self.is_learning && to.is_web() => (Reach::Download, HostReason::Learnt),
+            None if self.login(&to.host).is_some() => (Reach::Nothing, HostReason::UnlistedLogin),
             None => (Reach::Nothing, HostReason::Unlisted),
         };
         let most = if self.denies_uploads(to) { Reach::Download } else { Reach::Anything };
         HostVerdict { reach: reach.min(most), reason, is_named }
+    }
+
+    fn login(&self, host: &Host) -> Option<&Credential> {
+        self.logins.iter().find(|(machine, _)| machine.is(host)).map(|(_, login)| login)
+    }
+
+    /// `to` as a registry with its netrc login, which is how git keeps one, if the user named that
+    /// very host for downloads.
+    pub fn netrc_registry(&self, to: &Destination) -> Option<Registry> {
+        let login = self.login(&to.host)?;
+        let is_named = self.download.iter().any(|it| it.destination().is_some_and(|it| it.is(to)));
+        let (scope, credential) = ("/".into(), Some(login.clone()));
+        is_named.then(|| Registry { at: to.clone(), is_encrypted: true, scope, credential })
     }
 
     pub fn denies_uploads(&self, to: &Destination) -> bool {

@@ -35,7 +35,11 @@ impl Topic for WantedHost {
 
     fn words(&self, who: &str, _: &Dirs) -> Vec<String> {
         let host = self.to.pattern();
-        let (wish, offer) = match (self.is_download(), self.gate.decide(&self.to).reach) {
+        let verdict = self.gate.decide(&self.to);
+        let (wish, offer) = match (self.is_download(), verdict.reach) {
+            (true, _) if verdict.reason == HostReason::UnlistedLogin => {
+                ("connect to", "Allow it to download from there, with your netrc login?")
+            }
             (true, _) => ("connect to", "Allow it to download from there?"),
             (false, Reach::Nothing) => {
                 ("connect to", "Allow it to send and receive anything there?")

@@ -37,19 +37,19 @@ options! {
     }
     "Network" {
         /// What the command can reach [default: open]
-        network: Network = ("MODE", Run, Ranked("open"));
+        network: Network = ("MODE", Hosts, Ranked("open"));
         /// Cut the command off from the network, as `--network off` does
-        no_network: bool = ("", Run, Narrows);
+        no_network: bool = ("", Hosts, Narrows);
         /// Allow downloads from this host, on a guarded network
-        download_host: Vec<HostPattern> = ("HOST[:PORT]", Why, OpensHost);
+        download_host: Vec<HostPattern> = ("HOST[:PORT]", Hosts, OpensHost);
         /// Allow anything over TCP to this host, on a guarded network
-        allow_host: Vec<HostPattern> = ("HOST[:PORT]", Why, OpensHost);
+        allow_host: Vec<HostPattern> = ("HOST[:PORT]", Hosts, OpensHost);
         /// Refuse this host, whatever else allows it
-        deny_host: Vec<HostPattern> = ("HOST[:PORT]", Why, ClosesHost);
+        deny_host: Vec<HostPattern> = ("HOST[:PORT]", Hosts, ClosesHost);
         /// Refuse all but downloads from this host, whatever else allows more
-        deny_upload: Vec<HostPattern> = ("HOST[:PORT]", Why, ClosesHost);
+        deny_upload: Vec<HostPattern> = ("HOST[:PORT]", Hosts, ClosesHost);
         /// Have the command use this variable's token at this host, without seeing it
-        token: Vec<TokenRule> = ("NAME=HOST", Why, OpensHost);
+        token: Vec<TokenRule> = ("NAME=HOST", Hosts, OpensHost);
         /// Open a listener on this port to the local network, on a guarded network
         publish: Vec<u16> = ("PORT", Run, Opens);
         /// Let the command reach this Unix socket of the host, such as the SSH agent's

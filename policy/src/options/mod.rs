@@ -37,12 +37,27 @@ pub struct Spec {
     set: fn(&mut RunOptions, &OsStr) -> Result<(), String>,
 }
 
-/// The commands that take an option. Each takes those of the ones before it too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The commands that take an option.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Commands {
+    /// `why`, `mount` and `run`.
     Why,
+    /// `mount` and `run`.
     Mount,
+    /// `why` and `run`: a mount has no say over the network.
+    Hosts,
     Run,
+}
+
+impl Commands {
+    pub fn include(self, command: &str) -> bool {
+        match self {
+            Self::Why => true,
+            Self::Mount => ["mount", "run"].contains(&command),
+            Self::Hosts => command != "mount",
+            Self::Run => command == "run",
+        }
+    }
 }
 
 /// What an option does to the confinement, which says who may get it from a `[run.for]` table.

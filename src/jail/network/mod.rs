@@ -124,9 +124,10 @@ impl Plan {
                 other => other,
             };
         }
-        let path = self.trust.folder.path().canonicalize();
+        // As a root of its own, the bundle keeps under every launcher the path that wget is given.
+        let places = self.trust.bundle.ancestors().take(2).map(Path::to_owned);
         let root = |path| (Root { path, links: Vec::new(), access: Access::Read }, None);
-        setup.settings.extend(path.map(root));
+        setup.settings.extend(places.map(root));
     }
 
     /// Starts the guard, for [`Jail::guard`] to give to the launcher.
@@ -153,7 +154,8 @@ impl Plan {
             trusted_folders: trust.users_folders,
         });
         let guard = guard.context("cannot start the guarded network")?;
-        let guarded = Guarded { guard, overlay: trust.overlay, _trust: trust.folder };
+        let overlay = Some(trust.bundle).zip(trust.system);
+        let guarded = Guarded { guard, overlay, _trust: trust.folder };
         let _ = (jail.gate.set(gate), jail.guarded.set(guarded));
         Ok(())
     }

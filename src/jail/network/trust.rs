@@ -43,8 +43,10 @@ pub struct Trust {
     /// Holds the files that the variables name. It has no key in it.
     pub folder: TempDir,
     pub variables: Vec<(String, OsString)>,
-    /// The bundle in that folder, and the system's own, whose place it can take.
-    pub overlay: Option<(PathBuf, PathBuf)>,
+    /// The file in there with all the certificates.
+    pub bundle: PathBuf,
+    /// The system's own such file.
+    pub system: Option<PathBuf>,
     /// What to add to `JAVA_TOOL_OPTIONS`.
     pub java_options: String,
     /// All that the user trusts, as PEM.
@@ -58,7 +60,8 @@ impl Trust {
         let system = SYSTEM.iter().map(PathBuf::from).find(|file| file.exists());
         let files =
             system.iter().cloned().chain(BUNDLES.iter().chain([&NODE_EXTRA]).filter_map(named));
-        let users = certificates_in(files.chain(settings.trusted.iter().cloned()));
+        let mut users = certificates_in(files.chain(settings.trusted.iter().cloned()));
+        copy_certificates(&settings.certificates, &mut users);
         let folders = sources.variable("SSL_CERT_DIR").unwrap_or_default().split(':');
         let users_folders = folders.map(PathBuf::from).collect();
 
@@ -92,23 +95,26 @@ impl Trust {
              -Djavax.net.ssl.trustStorePassword=changeit",
             java.display()
         );
-        let overlay = Some(all).zip(system.and_then(|file| file.canonicalize().ok()));
-        Ok(Self { folder, variables, overlay, java_options, users, users_folders })
+        let system = system.and_then(|file| file.canonicalize().ok());
+        Ok(Self { folder, variables, bundle: all, system, java_options, users, users_folders })
     }
 }
 
 /// The certificates in `files`, and nothing else of them: such a file may hold a key too.
 fn certificates_in(files: impl Iterator<Item = PathBuf>) -> Vec<u8> {
-    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-    const END: &str = "-----END CERTIFICATE-----";
     let files: BTreeSet<_> = files.collect();
     let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
     let mut all = Vec::new();
     for content in files.iter().filter_map(|file| bounded::read(file, MAX_MIB).ok()?) {
-        let text = String::from_utf8_lossy(&content);
-        for (inner, _) in text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END)) {
-            [BEGIN, inner, END, "\n"].iter().for_each(|part| all.extend(part.as_bytes()));
-        }
+        copy_certificates(&String::from_utf8_lossy(&content), &mut all);
     }
     all
+}
+
+fn copy_certificates(text: &str, to: &mut Vec<u8>) {
+    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+    const END: &str = "-----END CERTIFICATE-----";
+    for (inner, _) in text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END)) {
+        [BEGIN, inner, END, "\n"].iter().for_each(|part| to.extend(part.as_bytes()));
+    }
 }

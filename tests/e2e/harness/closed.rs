@@ -1,8 +1,8 @@
 //! A network of the test's own, with no way out.
 //!
 //! The world's commands run on one machine, 10.77.0.1. Its only neighbour runs
-//! `programs/servers.py` at 10.77.0.2 and fd77::2, where every name leads, and leaves 10.77.0.3
-//! free. The world trusts the authority behind that neighbour's certificates.
+//! `programs/servers.py` at 10.77.0.2 and fd77::2, where every name leads. The world trusts the
+//! authority behind that neighbour's certificates.
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,7 +12,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
-use super::{Cmd, Running, World, eventually, is_root, tools};
+use super::{Running, World, eventually, is_root, tools};
 
 /// Argument: the network's folder.
 const PREPARE: &str = r#"
@@ -29,14 +29,13 @@ const PREPARE: &str = r#"
         up() { printf "%s\n" "link set lo up" "link set $1 up" "address add 10.77.0.$2/24 dev $1" \
             "address add fd77::$2/64 dev $1 nodad"; }
         up near 1 | nsenter --net --target $1 ip -batch -
-        (up far 2; echo address add 10.77.0.3/24 dev far) | ip -batch -
+        up far 2 | ip -batch -
         exec python3 servers.py' sh $$
 "#;
 
 pub(super) struct Closed {
     /// Keeps both machines for as long as its input is open.
     holder: Child,
-    neighbour: u32,
 }
 
 impl Closed {
@@ -80,9 +79,8 @@ impl World {
         let mut holder = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut ready = String::new();
         BufReader::new(holder.stdout.take().unwrap()).read_line(&mut ready).unwrap();
-        let neighbour =
-            ready.trim().parse().expect("cannot make a closed network; run scripts/setup");
-        self.closed = Some(Closed { holder, neighbour });
+        assert_eq!(ready, "ready\n", "cannot make a closed network; run scripts/setup");
+        self.closed = Some(Closed { holder });
         tools::registry_settings().iter().for_each(|(name, _)| _ = self.env.remove(name));
         self.set_env("SSL_CERT_FILE", folder.join("authority.pem"));
         self.set_env("NET", folder);

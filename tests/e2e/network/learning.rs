@@ -5,9 +5,8 @@ use super::*;
 const NOTICE: &str = "learning which registry";
 
 fn stocked(tools: &[&str]) -> World {
-    let mut world = world().using(tools);
+    let world = world().using(tools);
     world.stock_registries("https://files.test");
-    world.set_env("GOSUMDB", "off");
     world
 }
 
@@ -27,7 +26,9 @@ fn the_first_run_of_a_tool_learns_its_registry_and_file_server() {
 
 #[test]
 fn maven_and_go_need_no_flag() {
-    let world = stocked(&["go"]);
+    let mut world = World::sandboxed(User::Ordinary).closed().using(&["go"]);
+    world.stock_registries("https://files.test");
+    world.set_env("GOSUMDB", "off");
     world.write("pom.xml", POM);
     world.run(STRICT, &["mvn", "--batch-mode", "validate"]).succeeds().says(NOTICE);
     let script = "go mod init a && go get github.com/google/uuid@v1.6.0";

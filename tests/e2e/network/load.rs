@@ -47,13 +47,11 @@ fn a_thousand_idle_or_malformed_connections_cost_under_50_mib() {
 #[test]
 fn more_downloads_at_once_than_the_relay_reads_all_arrive() {
     const CODE: &str = "
-        const get = async () => (await (await fetch('http://github.com/bytes/9')).text()).length;
-        Promise.all(Array.from({ length: 400 }, get)).then((all) => console.log([...new Set(all)]))";
-    world()
-        .using(&["node"])
-        .run(STRICT, &["node", "-e", CODE])
-        .succeeds()
-        .prints_exactly("[ 9 ]\n");
+import http.client
+all = [http.client.HTTPConnection('github.com') for _ in range(400)]
+for each in all: each.request('GET', '/bytes/9')
+print({len(each.getresponse().read()) for each in all})";
+    world().run(STRICT, &["python3", "-c", CODE]).succeeds().prints_exactly("{9}\n");
 }
 
 #[test]

@@ -95,6 +95,21 @@ fn pnpm_yarn_and_bun_take_a_literal_token_or_a_variable() {
 }
 
 #[test]
+fn a_registrys_authority_may_be_named_in_the_tools_own_settings() {
+    let mut world = world().using(&["node", "yarn-4"]);
+    let _server = serve(&world, &format!("Bearer {SECRET}"));
+    world.set_env("SSL_CERT_FILE", "");
+    let (file, add) = (world.net("authority.pem"), "echo {} >package.json; yarn add is-number");
+    set_npm_token(&world, SECRET);
+    let [npmrc, yarnrc] = ["~/.npmrc", "~/.yarnrc.yml"].map(|it| world.read(it));
+    world.write("~/.npmrc", format!("{npmrc}ca={:?}\n", world.read(&file)));
+    installs(&world, "npm install --no-audit is-number", "node_modules/is-number");
+    world.write("~/.npmrc", npmrc);
+    world.write("~/.yarnrc.yml", format!("{yarnrc}httpsCaFilePath: {}\n", file.display()));
+    installs(&world, add, "yarn.lock");
+}
+
+#[test]
 fn a_credential_goes_only_with_downloads_below_its_registry() {
     const SCRIPT: &str = "
         for path in private/echo/mine echo/beside private/../echo/up private/%2e%2e/echo/up \
@@ -150,8 +165,10 @@ fn git_takes_its_login_from_netrc_and_cannot_push_with_it() {
     let _server = serve(&world, BASIC);
     serve_repository(&world);
     world.write("~/.netrc", format!("machine localhost login me password {SECRET}\n"));
-    let flags = ["--strict", "--download-host", "localhost:8443"];
-    world.run(&flags, &["git", "clone", "-q", &format!("{URL}/a.git"), "."]).succeeds();
+    let clone = ["git", "clone", "-q", &format!("{URL}/a.git"), "."];
+    let refused = world.run(GUARDED, &clone).fails().says("would get your netrc login");
+    let flags = [&["--strict"], &advice(&refused, "localhost:8443")[..]].concat();
+    world.run(&flags, &clone).succeeds();
     assert_eq!(world.read("hello"), "hi\n");
     let script = "cat ~/.netrc; git push origin HEAD:new";
     world
@@ -161,6 +178,9 @@ fn git_takes_its_login_from_netrc_and_cannot_push_with_it() {
         .was_denied("~/.netrc")
         .was_denied("localhost:8443");
     assert!(!world.exists(world.net("git/a.git/refs/heads/new")));
+    let mut terminal = world.run(GUARDED, &["git", "ls-remote"]).terminal();
+    terminal.expect("with your netrc login?").expect("no to all the rest").send("y");
+    terminal.wait().exited(0).prints("refs/heads/");
 }
 
 #[test]
@@ -197,7 +217,6 @@ fn on_the_open_network_the_private_registry_is_still_asked_and_the_guarded_one_a
     let mut world = world().using(&["node", "pnpm", "yarn-4"]);
     let _server = serve(&world, &format!("Bearer {SECRET}"));
     world.set_env("NODE_EXTRA_CA_CERTS", world.net("authority.pem"));
-    world.set_env("NPM_TOKEN", SECRET);
     world.write("package.json", "{}");
     for (token, command) in [
         ("${NPM_TOKEN}", "pnpm create corp-app"),
@@ -207,7 +226,8 @@ fn on_the_open_network_the_private_registry_is_still_asked_and_the_guarded_one_a
         set_npm_token(&world, token);
         world.write("~/.yarnrc.yml", format!("npmRegistryServer: {URL}\nnpmAuthToken: {token}\n"));
         let (command, before) = (Vec::from_iter(command.split(' ')), requests(&world).len());
-        let outcome = world.run(&[], &command).fails().leaks_nothing();
+        let variable = if token == SECRET { "UNRELATED" } else { "NPM_TOKEN" };
+        let outcome = world.run(&[], &command).env(variable, SECRET).fails().leaks_nothing();
         outcome.says("use --network guarded").never_shows("--env");
         let asked = &requests(&world)[before..];
         assert!(

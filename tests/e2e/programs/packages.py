@@ -1,6 +1,6 @@
 """Fills www/ with a registry for each ecosystem. Each has the package that a trial asks for.
 
-    packages.py FILES    FILES is the URL below which the indexes say that the files are
+packages.py FILES    FILES is the URL below which the indexes say that the files are
 """
 
 import base64
@@ -44,9 +44,18 @@ def npm(name, **more):
     file = f"files/{name}/-/{name.split('/')[-1]}-1.0.0.tgz"
     put(file, packed)
     integrity = "sha512-" + base64.b64encode(hashlib.sha512(packed).digest()).decode()
-    dist = {"tarball": f"{FILES}/{file}", "integrity": integrity, "shasum": hashlib.sha1(packed).hexdigest()}
+    dist = {
+        "tarball": f"{FILES}/{file}",
+        "integrity": integrity,
+        "shasum": hashlib.sha1(packed).hexdigest(),
+    }
     versions, time = {"1.0.0": {**manifest, "dist": dist}}, {"1.0.0": "2020-01-01T00:00:00.000Z"}
-    put(name, json.dumps({"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": versions, "time": time}))
+    put(
+        name,
+        json.dumps(
+            {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": versions, "time": time}
+        ),
+    )
 
 
 def python():

@@ -42,9 +42,9 @@ def heard(kind, host, **more):
 
 
 def openssl(name, *more):
-    new = "openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256".split()
+    new = "openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
     files = ["-subj", f"/CN={name[:60]}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-    subprocess.run([*new, *files, *more], check=True, capture_output=True)
+    subprocess.run([*new.split(), *files, *more], check=True, capture_output=True)
     Path(f"{name}.key").chmod(0o644)
 
 
@@ -76,8 +76,12 @@ class Names(socketserver.BaseRequestHandler):
         heard("dns", name)
         own = Path("dns", name)
         addresses = map(ipaddress.ip_address, own.read_text().split() if own.is_file() else HERE)
-        found = [it.packed for it in addresses if kind == (b"\0\1" if it.version == 4 else b"\0\x1c")]
-        reply = query[:2] + bytes([0x81, 0x80, 0, 1, 0, len(found), 0, 0, 0, 0]) + query[12 : at + 5]
+        found = [
+            it.packed for it in addresses if kind == (b"\0\1" if it.version == 4 else b"\0\x1c")
+        ]
+        reply = (
+            query[:2] + bytes([0x81, 0x80, 0, 1, 0, len(found), 0, 0, 0, 0]) + query[12 : at + 5]
+        )
         for packed in found:
             reply += b"\xc0\x0c" + kind + bytes([0, 1, 0, 0, 0, 0, 0, len(packed)]) + packed
         reply_to.sendto(reply, self.client_address)
@@ -182,7 +186,9 @@ class Web(BaseHTTPRequestHandler):
             "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
             "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
         }
-        ran = subprocess.run(["git", "http-backend"], env=variables, input=body, capture_output=True)
+        ran = subprocess.run(
+            ["git", "http-backend"], env=variables, input=body, capture_output=True, check=False
+        )
         head, _, body = ran.stdout.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
         headers.pop("Content-Length", None)
@@ -242,9 +248,14 @@ def main():
             Path("gitconfig").write_text("[safe]\ndirectory = *\n")
             serve(socketserver.ThreadingUDPServer, HERE[0], 53, Names)
             for address in HERE:
-                for port, handler in {80: Web, 443: SecureWeb, 3128: Proxy, 5432: SpeaksFirst}.items():
+                for port, handler in {
+                    80: Web,
+                    443: SecureWeb,
+                    3128: Proxy,
+                    5432: SpeaksFirst,
+                }.items():
                     serve(socketserver.ThreadingTCPServer, address, port, handler)
-            print(os.getpid(), flush=True)
+            print("ready", flush=True)
     sys.stdin.read()
 
 

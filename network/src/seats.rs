@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::sleep;
 
-const SEATS: usize = 256;
+const SEATS: usize = 512;
 /// How long a connection may sit idle while another waits.
 const GRACE: Duration = Duration::from_secs(2);
 

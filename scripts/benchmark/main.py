@@ -6,11 +6,12 @@ from pathlib import Path
 
 import daily
 import files
-import network
 import report
 import undo
 from compare import new_folder, results
 from contenders import run
+
+import network
 
 TOOLS = Path(os.environ["FUSEJAIL_TOOLS"])
 # In the order of the table.

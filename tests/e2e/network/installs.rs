@@ -39,6 +39,7 @@ fn pip_uv_and_cargo() {
 
 /// What they would fetch or report beside their work, they find in the test's own network.
 #[test]
+#[ignore = "runs six generators once more; run scripts/test-slow"]
 fn the_generators_need_no_host_beyond_their_registry() {
     let tools = ["cookiecutter", "copier", "node", "create-vite", "yo", "create-next-app", "plop"];
     let mut world = world().using(&tools);

@@ -26,8 +26,7 @@ fn the_first_run_of_a_tool_learns_its_registry_and_file_server() {
 
 #[test]
 fn maven_and_go_need_no_flag() {
-    let mut world = World::sandboxed(User::Ordinary).closed().using(&["go"]);
-    world.stock_registries("https://files.test");
+    let mut world = stocked(&["go"]);
     world.set_env("GOSUMDB", "off");
     world.write("pom.xml", POM);
     world.run(STRICT, &["mvn", "--batch-mode", "validate"]).succeeds().says(NOTICE);
@@ -53,11 +52,12 @@ fn setup_shows_what_it_learnt_and_a_failure_is_not_fatal() {
     let mut world = stocked(&[]);
     world.write_executable("~/bin/bun", "#!/bin/sh\nexit 1\n");
     world.symlink(crate::harness::tool("uv").join("bin/uv"), "~/bin/uv");
+    world.symlink("/usr/bin/python3", "~/bin/python3");
     world.set_env("PATH", world.path("~/bin"));
     let outcome = world.fusejail(&["setup", "--yes"]).succeeds().prints("its download failed");
     let is_shown =
         outcome.stdout.lines().any(|it| it.contains(" uv ") && it.contains("files.test"));
     outcome.check(is_shown, "uv's hosts");
-    let install = "uv pip install --python /usr/bin/python3 --target lib six";
+    let install = "uv pip install --target lib six";
     world.run(&["--strict"], &Vec::from_iter(install.split(' '))).succeeds().never_shows(NOTICE);
 }

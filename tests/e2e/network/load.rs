@@ -16,6 +16,7 @@ kinds = {
     "noise": lambda own: sending(own, os.urandom(300)),
     "half a greeting": lambda own: sending(own, b"\x16\x03\x01\x2e\x00\x01\x00\x2d\xfc" + bytes(11000)),
     "half a request": lambda own: sending(secure(own), b"GET / HTTP/1.1\r\nX: " + b"x" * 19000),
+    "one request": lambda own: sending(secure(own), b"GET /bytes/9 HTTP/1.1\r\nHost: github.com\r\n\r\n"),
 }
 def works(): open("file", "w").write("x"); return urllib.request.urlopen("https://github.com/echo").status
 print("ready", works(), flush=True)
@@ -34,8 +35,18 @@ fn peak_kib(running: &crate::harness::Running) -> u64 {
 
 #[test]
 fn a_thousand_idle_or_malformed_connections_cost_under_50_mib() {
+    holds_a_thousand(&["idle", "noise", "half a greeting"]);
+}
+
+#[test]
+#[ignore = "two thousand TLS handshakes; run scripts/test-slow"]
+fn so_do_a_thousand_that_stall_after_their_handshake() {
+    holds_a_thousand(&["half a request", "one request"]);
+}
+
+fn holds_a_thousand(kinds: &[&str]) {
     let world = world();
-    for kind in ["idle", "noise", "half a greeting", "half a request"] {
+    for kind in kinds {
         let mut running = world.run(GUARDED, &["python3", "-c", CODE]).spawn();
         let before = peak_kib(running.expect("ready 200"));
         let cost = peak_kib(running.send(format!("{kind}\n")).expect("held 1000 200")) - before;
@@ -48,7 +59,7 @@ fn a_thousand_idle_or_malformed_connections_cost_under_50_mib() {
 fn more_downloads_at_once_than_the_relay_reads_all_arrive() {
     const CODE: &str = "
 import http.client
-all = [http.client.HTTPConnection('github.com') for _ in range(400)]
+all = [http.client.HTTPConnection('github.com') for _ in range(600)]
 for each in all: each.request('GET', '/bytes/9')
 print({len(each.getresponse().read()) for each in all})";
     world().run(STRICT, &["python3", "-c", CODE]).succeeds().prints_exactly("{9}\n");

@@ -15,6 +15,9 @@ use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use super::answers::GREETING;
 use super::replay::ROLE;
 
+/// How often a call is repeated for a name that others keep looking for.
+const RETRIES: usize = 8;
+
 /// This program as the replayer, if that is what it was started as.
 pub fn run_if_replayer() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
@@ -100,10 +103,11 @@ fn make(top: &OwnedFd, letter: u8, from: &Path, to: &Path) -> Result<(), Errno> 
         b'p' => node(FileType::Fifo),
         b's' => node(FileType::Socket),
         b'f' => node(FileType::RegularFile),
-        b'D' => fs::unlinkat(&folder, name, AtFlags::REMOVEDIR),
-        b'F' => fs::unlinkat(&folder, name, AtFlags::empty()),
+        b'D' => take(&folder, name, || fs::unlinkat(&folder, name, AtFlags::REMOVEDIR)),
+        b'F' => take(&folder, name, || fs::unlinkat(&folder, name, AtFlags::empty())),
         b'r' => {
-            folder_of(top, to, OFlags::PATH).and_then(|to| fs::renameat(&folder, name, to.0, to.1))
+            let (target, new_name) = folder_of(top, to, OFlags::PATH)?;
+            take(&folder, name, || fs::renameat(&folder, name, &target, new_name))
         }
         b'm' => touch(fs::UTIME_OMIT),
         b'a' => touch(fs::UTIME_NOW),
@@ -111,4 +115,17 @@ fn make(top: &OwnedFd, letter: u8, from: &Path, to: &Path) -> Result<(), Errno> 
         b'L' => fs::Dir::new(folder)?.try_for_each(|entry| entry.map(drop)),
         _ => Err(Errno::INVAL),
     }
+}
+
+/// Makes a `call` that takes `name` away. If anybody has looked for that since the host's change,
+/// the kernel knows that it is missing, and does not ask.
+fn take(folder: &OwnedFd, name: &OsStr, call: impl Fn() -> Result<(), Errno>) -> Result<(), Errno> {
+    for _ in 0..RETRIES {
+        match call() {
+            // It always asks about a name that is to be made, and a folder can never be linked.
+            Err(Errno::NOENT) => _ = fs::linkat(folder, ".", folder, name, AtFlags::empty()),
+            result => return result,
+        }
+    }
+    call()
 }

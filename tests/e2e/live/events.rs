@@ -41,6 +41,28 @@ fn each_kind_of_change_raises_its_event_and_leaves_no_trace() {
 }
 
 #[test]
+fn a_name_that_is_known_to_be_gone_still_raises_its_event() {
+    let looking = "import os, threading, time
+def look():
+    while True: os.path.exists('tmp'); time.sleep(0.0005)
+threading.Thread(target=look, daemon=True).start()\n";
+    let world = World::new();
+    let code = [looking, include_str!("watch.py")].concat();
+    let mut run = world.run(&[], &["python3", "-c", &code, "."]).spawn();
+    run.expect("ready\n");
+    for _ in 0..10 {
+        for (change, event) in [("mv tmp saved", "to saved\n"), ("rm tmp", "delete tmp\n")] {
+            world.write("tmp", "new");
+            run.expect("create tmp\n");
+            world.host(change).succeeds();
+            run.expect(event);
+        }
+    }
+    world.write("end", "");
+    run.wait().exited(0);
+}
+
+#[test]
 fn nothing_is_told_of_a_hidden_name_and_the_runs_own_changes_are_told_once() {
     let world = World::new();
     world.write("denied/old", "");

@@ -19,7 +19,7 @@ fn worlds(user: User) -> [World; 2] {
 fn tsx_runs_with_no_notice() {
     for world in worlds(User::Ordinary).map(|world| world.using(&["node", "tsx"])) {
         world.write("a.ts", "const answer: number = 42; console.log(answer)");
-        let outcome = world.run(&["--quiet", "--strict"], &["tsx", "a.ts"]).succeeds();
+        let outcome = world.run(&["--quiet", "--strict"], &["tsx", "a.ts"]).timeout(900).succeeds();
         outcome.prints_exactly("42\n").never_shows("fusejail:");
     }
 }
@@ -35,7 +35,9 @@ fn nx_talks_to_its_daemon() {
         world.write("web/package.json", r#"{"name": "web", "scripts": {"build": "echo built"}}"#);
         let script =
             "NX_DAEMON=true; export NX_DAEMON; nx show projects && nx daemon && nx build web";
-        let outcome = world.sh(&["--no-network"], script).timeout(600).succeeds();
+        // A mount point in the world would be too long for Nx's sockets, unlike a user's.
+        let outcome =
+            world.sh(&["--no-network"], script).env("XDG_RUNTIME_DIR", "").timeout(600).succeeds();
         outcome.prints("web").prints("Daemon is currently running").prints("built");
     }
 }

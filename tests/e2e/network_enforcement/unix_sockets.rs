@@ -28,7 +28,9 @@ os.remove('link')
 echo(server := listen('127.0.0.1', 0)); echoes(dial(*server.getsockname()))
 with multiprocessing.get_context('forkserver').Pool(1) as pool: print(pool.apply(abs, [-7]))";
     let _host = standing(world, HOST_SOCKETS);
-    let outcome = confined(world, flags, CODE).stdin(world.arg(&world.outside)).succeeds();
+    // A mount point in the world may be too long for the path of the fork server's socket.
+    let run = confined(world, flags, CODE).env("XDG_RUNTIME_DIR", "");
+    let outcome = run.stdin(world.arg(&world.outside)).succeeds();
     outcome.prints_exactly("7\n").never_shows("but pairs");
 }
 

@@ -19,11 +19,28 @@ TOOLS = Path(os.environ["FUSEJAIL_TOOLS"])
 PREFIXES = ["pnpm", "yarn-4", "bun", "vite", "husky", "uv", "poetry", "go", "node"]
 LAUNCHERS = ["namespace", "sandbox"]
 # What the tools need in order to reach their registries.
-PASSED_ON = """ssl_cert_file node_extra_ca_certs requests_ca_bundle pip_cert https_proxy no_proxy
-    npm_config_registry pip_index_url uv_default_index""".split()
+PASSED_ON = [
+    "ssl_cert_file",
+    "node_extra_ca_certs",
+    "requests_ca_bundle",
+    "pip_cert",
+    "https_proxy",
+    "no_proxy",
+    "npm_config_registry",
+    "pip_index_url",
+    "uv_default_index",
+]
 # These hold times, inode numbers or their digests, and so differ between two unconfined runs. Their names count.
-VOLATILE = """*/.git/index */.git/worktrees/*/index *.pyc */.modules.yaml */.pnpm-workspace-state*
-    */.yarn/install-state.gz */uv_cache.json */RECORD""".split()
+VOLATILE = [
+    "*/.git/index",
+    "*/.git/worktrees/*/index",
+    "*.pyc",
+    "*/.modules.yaml",
+    "*/.pnpm-workspace-state*",
+    "*/.yarn/install-state.gz",
+    "*/uv_cache.json",
+    "*/RECORD",
+]
 # Here the names are random too.
 UNCOMPARED = ["*/target/*"]
 

@@ -57,4 +57,6 @@ many.mkdir()
 for kind, script in WHOLESALE.items():
     cost(["run", "--stage", "--", "sh", "-ec", script], many)
     figures = [cost([command], many) for command in ("apply", "undo", "apply")][:2]
-    print(f"| {kind} |", " | ".join(f"{ms / 1000:.0f} s, {mib:.0f} MiB" for ms, mib in figures), "|")
+    print(
+        f"| {kind} |", " | ".join(f"{ms / 1000:.0f} s, {mib:.0f} MiB" for ms, mib in figures), "|"
+    )

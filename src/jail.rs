@@ -149,8 +149,10 @@ impl Jail {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let (session, host) = (Arc::clone(&self.session), self.host_store()?);
         let scratch = ScratchStore::new(self.scratch.folder(), Arc::clone(&host))?;
+        let caches = session.policy().setup().caches.iter().map(|root| root.path.clone()).collect();
         let lasting = self.home.as_ref().map(KeptHome::store).transpose()?;
-        let scratch = scratch.keeping(lasting).within(Arc::clone(&self.stores.quota));
+        let scratch =
+            scratch.keeping(lasting).caching(caches).within(Arc::clone(&self.stores.quota));
         Ok(Filesystem::new(Options { session, host, scratch, asker })?)
     }
 

@@ -104,6 +104,8 @@ impl Jail {
             }
             if let Some(cause) = &outcome.failure {
                 kept::note_unkept(run, &format!("keeping them failed: {cause}"));
+            } else if !outcome.can_undo && !outcome.lost.is_empty() {
+                kept::note_unkept(run, "they were too large or unreadable");
             }
             kept::expire(&audit::runs_folder(&self.dirs));
             outcome

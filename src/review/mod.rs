@@ -112,7 +112,7 @@ fn failure(id: &str, verb: &str, error: Error) -> anyhow::Error {
         }
         Error::Failed(cause) => anyhow!("cannot {verb} run {id}: {cause}; nothing was changed"),
         Error::Tied { from, to } => anyhow!(
-            "{} got the name {} by a rename or a link, which cannot be taken in part; \
+            "{} and {} are the two ends of a rename or a link, which cannot be taken in part; \
              choose both, or a folder that holds both",
             printable(from),
             printable(to),

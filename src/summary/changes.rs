@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use fusejail_store::Shortage;
+use fusejail_store::stage::kept;
 use indicatif::HumanBytes;
 
 use super::Summary;
@@ -31,6 +32,11 @@ impl Summary<'_> {
         let lost = self.list(self.folded(&outcome.lost, |_| true));
         warnings.extend(lost.map(|lost| {
             format!("cannot be undone, being too large to keep or unreadable: {lost}")
+        }));
+        let rescued = self.list(outcome.rescued.iter().map(|path| self.show(path)).collect());
+        warnings.extend(rescued.map(|names| {
+            let folder = jail.dirs.show(&jail.session.log().dir().join(kept::RESCUED));
+            format!("the command removed or replaced what was saved to {names} during the run; that is kept in {folder}")
         }));
         warnings
     }

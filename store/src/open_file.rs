@@ -9,16 +9,14 @@ use parking_lot::RwLock;
 /// Follows the changes to an open file.
 pub(crate) trait Observer: Send + Sync {
     /// Comes before a change that may take `adds` more bytes on disk, and can refuse it.
-    fn before(&self, adds: u64) -> io::Result<()>;
+    fn before(&self, file: &File, adds: u64) -> io::Result<()>;
 
-    fn after(&self) {}
+    fn after(&self, _file: &File) {}
 
     /// The disk is full. Says whether it has freed something, so that another try may succeed.
     fn frees_room(&self) -> bool {
         false
     }
-
-    fn closed(&self, _file: &File) {}
 }
 
 /// An open regular file. A store that later copies the file can point this at the copy.
@@ -72,21 +70,13 @@ impl OpenFile {
         }
         let file = self.file();
         let Some(observer) = &self.observer else { return act(&file) };
-        observer.before(adds)?;
+        observer.before(&file, adds)?;
         let done = match act(&file) {
             Err(error) if is_full(&error) && observer.frees_room() => act(&file),
             done => done,
         };
-        observer.after();
+        observer.after(&file);
         done
-    }
-}
-
-impl Drop for OpenFile {
-    fn drop(&mut self) {
-        if let (Some(observer), None) = (&self.observer, self.successor.get_mut()) {
-            observer.closed(self.file.get_mut());
-        }
     }
 }
 

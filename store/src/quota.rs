@@ -105,7 +105,7 @@ impl Quota {
 }
 
 impl Observer for Quota {
-    fn before(&self, adds: u64) -> io::Result<()> {
+    fn before(&self, _: &File, adds: u64) -> io::Result<()> {
         self.charge(adds)
     }
 }

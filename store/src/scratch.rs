@@ -5,8 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use fusejail_policy::disk::{Attributes, FileId, New, Stat, Tree, found};
 use fusejail_policy::engine::{Backing, Lower, Permit};
+use parking_lot::RwLock;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 use rustix::io::Errno;
 
@@ -18,13 +20,16 @@ const FOLDER_MODE: u32 = 0o755;
 /// Keeps each private file at its own path below one folder.
 ///
 /// Where the permit says so, the host shows through. A host file is then copied before it is
-/// changed, and cannot be removed.
+/// changed, and cannot be removed unless it is in a cache.
 pub struct ScratchStore {
     own: HostStore,
     lasting: Option<Lasting>,
     host: Arc<dyn Store>,
     folder: PathBuf,
     quota: Arc<Quota>,
+    caches: Vec<PathBuf>,
+    /// What the command has removed from those, and the host still has.
+    whiteouts: RwLock<HashSet<PathBuf>>,
 }
 
 fn lower(at: &Permit) -> Lower {
@@ -34,7 +39,19 @@ fn lower(at: &Permit) -> Lower {
 impl ScratchStore {
     pub fn new(folder: &Path, host: Arc<dyn Store>) -> io::Result<Self> {
         let own = HostStore(Tree::at(folder)?);
-        Ok(Self { own, lasting: None, host, folder: folder.to_owned(), quota: Quota::new(None) })
+        let (folder, quota, (lasting, caches, whiteouts)) =
+            (folder.to_owned(), Quota::new(None), Default::default());
+        Ok(Self { own, lasting, host, folder, quota, caches, whiteouts })
+    }
+
+    /// Lets the command remove what shows through in these folders, as tools do to repair a cache.
+    pub fn caching(self, caches: Vec<PathBuf>) -> Self {
+        Self { caches, ..self }
+    }
+
+    fn is_whited_out(&self, path: &Path) -> bool {
+        let whiteouts = self.whiteouts.read();
+        !whiteouts.is_empty() && path.ancestors().any(|above| whiteouts.contains(above))
     }
 
     /// Keeps the files that last apart from the rest. Call it before [`within`](Self::within).
@@ -79,6 +96,7 @@ impl ScratchStore {
             Lower::Ancestor => {
                 Ok(found(self.host.stat(at))?.filter(|s| s.is_folder() || s.is_link()))
             }
+            Lower::Readable if self.is_whited_out(at.path()) => Ok(None),
             Lower::Readable => found(self.host.stat(at)),
         }
     }
@@ -145,7 +163,8 @@ impl Store for ScratchStore {
             names.extend(found(lasting.store.names(at))?.unwrap_or_default());
         }
         if lower(at) == Lower::Readable {
-            names.extend(found(self.host.names(at))?.unwrap_or_default());
+            let shown = found(self.host.names(at))?.unwrap_or_default().into_iter();
+            names.extend(shown.filter(|name| !self.is_whited_out(&at.path().join(name))));
         }
         Ok(names)
     }
@@ -182,8 +201,17 @@ impl Store for ScratchStore {
     }
 
     fn remove(&self, at: &Permit, is_folder: bool) -> io::Result<()> {
-        self.check_removable(at)?;
-        self.own(at).remove(at, is_folder)
+        let is_cached = self.caches.iter().any(|cache| at.path().starts_with(cache));
+        if !is_cached || self.beneath(at)?.is_none() {
+            self.check_removable(at)?;
+            return self.own(at).remove(at, is_folder);
+        }
+        if is_folder && !self.names(at)?.is_empty() {
+            return Err(Errno::NOTEMPTY.into());
+        }
+        found(self.own(at).remove(at, is_folder))?;
+        self.whiteouts.write().insert(at.to_change()?.to_owned());
+        Ok(())
     }
 
     fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()> {

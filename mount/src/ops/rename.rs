@@ -73,10 +73,13 @@ pub fn rename(
         call.nodes.lock().remove(to.0, to.1, &replaced);
     }
     call.nodes.lock().rename(from, to, exchange);
-    if copies.is_empty() { Ok(()) } else { follow_copies(call, to, &allowed, &copies) }
+    match allowed.from.is_private() == allowed.to.is_private() || allowed.rewrite.is_some() {
+        true => Ok(()),
+        false => follow_copies(call, to, &allowed, &copies),
+    }
 }
 
-/// Makes nodes, and whoever has them open, go on with the copies that a rename had to make.
+/// Makes nodes, and whoever has them open, go on in the other store, with any copies that were made.
 fn follow_copies(
     call: &Call,
     top: (u64, &OsStr),
@@ -93,15 +96,19 @@ fn follow_copies(
             nodes.children(number).map(|(name, it)| (it, old.join(&**name), new.join(&**name))),
         );
         let Some(node) = nodes.get_mut(number) else { continue };
-        let Some(copy) = copies.get(&node.file) else { continue };
-        node.file = *copy;
+        let copy = copies.get(&node.file);
+        node.file = copy.copied().unwrap_or(node.file);
         drop(nodes);
         let handles = call.handles.lock().on(number).to_vec();
-        for handle in handles {
+        for handle in handles.iter().filter(|handle| handle.writes || copy.is_some()) {
             let flags = if handle.writes { OFlags::RDWR } else { OFlags::RDONLY };
             let (_, at) = allowed.inside(&old, &new)?;
-            let (opened, _) = call.stores.of(&at).open(&at, flags)?;
-            handle.file.follow(opened);
+            match call.stores.of(&at).open(&at, flags) {
+                Ok((opened, _)) => handle.file.follow(opened),
+                Err(error) if copy.is_some() => return Err(error.into()),
+                // It is the same file, whose mode may no longer let it be opened.
+                Err(_) => {}
+            }
         }
     }
     Ok(())

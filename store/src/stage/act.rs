@@ -13,7 +13,7 @@ use fusejail_policy::engine::Policy;
 use super::apply::batch::{Batch, Plan};
 use super::apply::select::{Selection, select};
 use super::apply::{Conflicts, Direction, Progress, inverse, judge};
-use super::change::Change;
+use super::change::{Change, defer_to_edits};
 use super::folder::{Error, PENDING, Stage};
 use super::{kept, read, seal};
 
@@ -47,6 +47,7 @@ impl Stage {
             }
             changes.append(&mut inverse::inverse(disk, &batch.plan(stage)?)?);
         }
+        defer_to_edits(&disk.tree, &mut changes);
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changes)
     }

@@ -146,10 +146,16 @@ impl Fingerprint {
     }
 }
 
+/// Of a package tree, that is only the installer's own notes at its top.
 pub fn is_worth_reading(stat: &Stat, known_as: &Path) -> bool {
     stat.is_file()
         && stat.size <= LARGEST_DIGESTED
-        && !known_as.iter().any(|name| name == "node_modules")
+        && (!is_in_packages(known_as)
+            || known_as.parent().is_some_and(|it| it.ends_with("node_modules")))
+}
+
+pub fn is_in_packages(path: &Path) -> bool {
+    path.iter().any(|name| name == "node_modules")
 }
 
 pub fn digest(tree: &Tree, path: &Path, stat: &Stat) -> io::Result<Digest> {

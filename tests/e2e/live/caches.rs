@@ -73,3 +73,14 @@ fn only_content_is_shown_and_no_change_reaches_it() {
     world.surroundings().assert_same_as(&before);
     world.fusejail(&["log"]).succeeds().prints("content-v2/f");
 }
+
+#[test]
+fn a_tool_can_remove_and_repair_what_is_cached() {
+    let world = World::new();
+    world.write("~/.npm/_cacache/content-v2/ab/f", "damaged\n");
+    let before = world.surroundings();
+    let script = "set -e; cd ~/.npm/_cacache/content-v2; cat ab/f; ! rmdir ab; rm -r ab; ls
+        mkdir ab; ls ab; echo repaired > ab/f; cat ab/f";
+    world.sh(&["--read-caches"], script).succeeds().prints_exactly("damaged\nrepaired\n");
+    world.surroundings().assert_same_as(&before);
+}

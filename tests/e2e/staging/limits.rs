@@ -51,3 +51,10 @@ fn an_apply_without_room_for_what_it_replaces_does_not_start() {
         .says_in_one_line(&["needs", "nothing was changed"])
         .prints_exactly("status 125\na\nbig\nold\nnew\n");
 }
+
+#[test]
+fn max_disk_follows_an_open_file_into_private_space() {
+    let world = World::new();
+    let script = "exec 3>a; mv a /tmp; echo fits >&3; cat /tmp/a; head -c 9M /dev/zero >&3";
+    world.sh(&["--max-disk", "2M"], script).fails().prints("fits").says("--max-disk");
+}

@@ -5,6 +5,7 @@ mod generators;
 mod integrity;
 mod interrupted;
 mod limits;
+mod meanwhile;
 mod package_managers;
 mod reviewing;
 mod screens;

@@ -90,12 +90,10 @@ pub fn inverse(disk: &Disk, plan: &Plan) -> io::Result<Vec<Change>> {
     let tangled = || io::Error::other("it changed a file through a hard link that it then removed");
     // Where a file that was edited is now: in the project, or, for the sake of its other names, in a slot.
     let place = |path: &Path| -> io::Result<PathBuf> {
-        let slot = steps
-            .left
-            .get(path)
-            .or(steps.replaced.get(path).map(|(old, _)| &old.slot).as_ref())
-            .copied();
-        let held = slot.filter(|slot| slot.is_relative()).map(|slot| disk.at(slot));
+        let replaced = steps.replaced.get(path).map(|(old, _)| (path, &old.slot));
+        let left = path.ancestors().find_map(|top| Some((top, *steps.left.get(top)?)));
+        let slot = left.or(replaced).filter(|(_, slot)| slot.is_relative());
+        let held = slot.map(|(top, slot)| rebase(path, top, &disk.at(slot)));
         layout.after(path).or(held).ok_or_else(tangled)
     };
     for Change { path, what } in &plan.applied {

@@ -82,6 +82,14 @@ pub fn refusals(policy: &Policy, disk: &Disk, changes: &[Change]) -> io::Result<
     }
     for Change { path, what } in changes {
         match what {
+            // A file that waits in the stage is judged by the name that it has or gets.
+            What::Move { from, .. } if path.starts_with(&disk.stage) => {
+                judge.ask(from, Intent::Delete, None)
+            }
+            What::Move { from, was, .. } if from.starts_with(&disk.stage) => {
+                judge.put(path, was.kind, from, Some(layout))
+            }
+            _ if path.starts_with(&disk.stage) => {}
             What::Remove { .. } if !replaced.contains(path) => {
                 judge.ask(path, Intent::Delete, None)
             }

@@ -8,11 +8,13 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use fusejail_policy::disk::{FileId, Stat, found};
+use fusejail_policy::engine::EntryKind;
 use rustix::fs::{OFlags, RenameFlags};
 
 use super::step::{Manifest, Version};
 use super::{Conflict, Conflicts, Disk, Problem, check};
-use crate::stage::fingerprint::Fingerprint;
+use crate::stage::change::Stored;
+use crate::stage::fingerprint::{Fingerprint, is_in_packages};
 use crate::stage::folder::Error;
 use crate::stage::walk::rebase;
 
@@ -122,7 +124,10 @@ impl Disk {
         let is_watched = holds.entries.first().is_some_and(|(_, top)| top.size.is_some());
         let top = self.at(slot);
         let checked = self.tree.stat(&top).map_err(Error::from).and_then(|stat| {
-            for (inside, _) in holds.entries.iter().filter(|(_, is)| is.digest.is_some()) {
+            let is_users = |(inside, is): &&(Stored, Fingerprint)| {
+                is.kind == EntryKind::File && !is_in_packages(path) && !is_in_packages(inside)
+            };
+            for (inside, _) in holds.entries.iter().filter(is_users) {
                 let [file, known_as] = [&top, path].map(|at| rebase(inside, Path::new(""), at));
                 self.await_writers(&file, &known_as)?;
             }

@@ -10,6 +10,7 @@ use fusejail_policy::disk::{Stat, Tree};
 use fusejail_policy::engine::EntryKind;
 use serde::{Deserialize, Serialize};
 
+use super::authors::Author;
 use super::history::{self, History, Node, Origin, Placed, Role};
 use crate::stage::change::Stored;
 use crate::stage::copy;
@@ -44,6 +45,9 @@ pub struct Outcome {
     pub overwritten: Vec<PathBuf>,
     /// Those whose old content could not be kept.
     pub lost: Vec<PathBuf>,
+    /// Those that the user saved during the run, which then removed or replaced them. Each is in
+    /// a numbered folder in [`RESCUED`](super::RESCUED).
+    pub rescued: Vec<PathBuf>,
     /// Whether the run changed anything, and that can be taken back.
     pub can_undo: bool,
     /// Why nothing is kept.
@@ -60,8 +64,7 @@ struct Survey<'a> {
     history: &'a History,
     host: &'a Tree,
     folder: &'a Path,
-    /// Whether someone else has changed a file since the run last did.
-    is_foreign: &'a dyn Fn(&Stat) -> bool,
+    author: &'a dyn Fn(&Stat) -> Author,
     /// The origins that are gone, and whose place nothing has been found to take.
     gone: HashMap<&'a Path, usize>,
     may_read: u64,
@@ -74,7 +77,7 @@ pub fn write(
     history: &History,
     host: &Tree,
     folder: &Path,
-    is_foreign: &dyn Fn(&Stat) -> bool,
+    author: &dyn Fn(&Stat) -> Author,
 ) -> io::Result<Outcome> {
     let (placed, origins) = (history.placed(), history.origins.iter().enumerate());
     if placed.is_empty() && history.origins.is_empty() {
@@ -86,7 +89,7 @@ pub fn write(
     let (out, outcome) =
         (BufWriter::with_capacity(64 << 10, File::create(&draft)?), Outcome::default());
     let mut survey =
-        Survey { history, host, folder, is_foreign, gone, may_read: READ_AT_MOST, out, outcome };
+        Survey { history, host, folder, author, gone, may_read: READ_AT_MOST, out, outcome };
     for Placed { path, node, is_moved } in placed {
         match node.role {
             Some(Role::Old(origin)) => survey.old(origin, &path, is_moved)?,
@@ -103,12 +106,11 @@ pub fn write(
     let Survey { gone, mut out, mut outcome, .. } = survey;
     out.flush()?;
     fs::rename(draft, folder.join(END))?;
-    outcome.can_undo |= !gone.is_empty();
+    outcome.can_undo |= gone.values().any(|origin| !history.origins[*origin].is_lost);
     let deleted =
         gone.into_iter().filter(|(_, n)| history.origins[*n].was.kind != EntryKind::Folder);
     outcome.deleted = deleted.map(|(path, _)| path.to_owned()).collect();
     outcome.lost = lost(history);
-    outcome.can_undo |= !outcome.lost.is_empty();
     for paths in [&mut outcome.deleted, &mut outcome.overwritten] {
         paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     }
@@ -137,7 +139,11 @@ impl Survey<'_> {
         };
         // Editors have git refresh its index all the while.
         let may_differ = is_runs_work && !stat.is_folder() && is.meaning.is_none();
-        if may_differ && (self.is_foreign)(stat) { Fingerprint::none(is.kind) } else { is }
+        if may_differ && (self.author)(stat) == Author::Other {
+            Fingerprint::none(is.kind)
+        } else {
+            is
+        }
     }
 
     fn old(&mut self, origin: usize, path: &Path, is_moved: bool) -> io::Result<()> {
@@ -146,11 +152,19 @@ impl Survey<'_> {
         let Origin { was, xattrs, is_copied, .. } = &self.history.origins[first];
         let copy = self.folder.join(history::copy(first));
         let content = |path| digest(self.host, path, &stat).ok();
+        let is_untouched = (self.author)(&stat) == Author::NotRun;
         let is_written = *is_copied
+            && !is_untouched
             && stat.is_file()
             && (was.size != stat.size || content(path) != content(&copy));
-        let traits = Traits::of(&stat);
+        let mut traits = Traits::of(&stat);
+        if is_untouched {
+            traits.modified = was.traits.modified;
+        }
+        // An earlier run knows such a file by its time, which has to come back first.
+        let counts_time = *is_copied && !is_worth_reading(&stat, path);
         self.outcome.can_undo |= is_moved
+            || counts_time && traits != was.traits
             || is_written
             || Traits { modified: was.traits.modified, ..traits } != was.traits
             || xattrs.as_ref().is_some_and(|old| *old != copy::xattrs((self.host, path)));

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use fusejail_policy::disk::{Stat, Tree, found};
 
+use super::authors::Author;
 use super::end::{self, ALIVE, END, PULSE};
 use super::history::History;
 use super::{KEPT, MOST_BYTES, MOST_DAYS};
@@ -100,7 +101,8 @@ pub fn settle(run: &Path) -> io::Result<()> {
         return conclude(run, None);
     };
     let last_change = folder.join(ALIVE).metadata()?.modified()? + PULSE + TICK;
-    let outcome = end::write(&history, &host, &folder, &|stat: &Stat| stat.changed > last_change)?;
+    let author = |stat: &Stat| if stat.changed > last_change { Author::Other } else { Author::Run };
+    let outcome = end::write(&history, &host, &folder, &author)?;
     conclude(run, Stage::size_of(run).filter(|_| outcome.can_undo))
 }
 

@@ -48,6 +48,10 @@ pub enum Record {
     Held(usize),
     /// Nothing of it is kept.
     Lost(usize),
+    /// It was not changed after all, so nothing is lost.
+    Intact(usize),
+    /// The user has given it this size since it was found.
+    Sized(usize, u64),
     Made(Stored),
     /// With the inode, which shows after a kill whether it came to that.
     Gone(Stored, u64),
@@ -179,6 +183,8 @@ impl History {
                 let origin = origins.get_mut(origin)?;
                 (origin.is_copied, origin.is_held, origin.is_lost) = (false, false, true);
             }
+            Record::Intact(origin) => origins.get_mut(origin)?.is_lost = false,
+            Record::Sized(origin, size) => origins.get_mut(origin)?.was.size = size,
             Record::Made(path) => self.put(&path, Node::default()),
             Record::Gone(path, _) => {
                 let node = self.take(&path);

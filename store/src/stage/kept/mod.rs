@@ -4,17 +4,21 @@
 //! At the end it notes what the run left. Together these read as the list of changes that leads
 //! back, which is checked and carried out like that of a stage.
 
+mod authors;
 mod end;
 mod expiry;
 mod history;
+mod objects;
 mod read;
 mod recorder;
+mod rescue;
 mod store;
 
 pub use end::Outcome;
 pub use expiry::{expire, note_unkept, noted_size, settle_killed, why_unkept};
 pub(super) use expiry::{forget, note_size, settle};
 pub(super) use read::{changes, lost};
+pub use rescue::RESCUED;
 pub use store::UndoableStore;
 
 /// The folder's name in that of the run.

@@ -10,6 +10,7 @@ use fusejail_policy::engine::EntryKind;
 
 use super::end::{self, END, Left};
 use super::history::{self, History, Origin, Placed, Role};
+use super::objects;
 use crate::stage::change::{Change, Edit, Stored, What, defer_to_edits};
 use crate::stage::copy;
 use crate::stage::fingerprint::Fingerprint;
@@ -69,6 +70,8 @@ pub fn changes(host: &Tree, folder: &Path) -> io::Result<Vec<Change>> {
         What::Remove { was } => was.kind == EntryKind::Folder || !tops.contains(path),
         _ => true,
     });
+    let ended = folder.join(END).metadata()?.modified()?;
+    objects::spare_needed(host, &mut changes, ended, |path| last_gone.contains_key(path));
     defer_to_edits(host, &mut changes);
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(changes)

@@ -14,9 +14,10 @@ use fusejail_policy::disk::{FileId, Stat, Tree, found};
 use rustix::fs::RenameFlags;
 
 use super::MOST_BYTES;
-use super::history::{self, History, Place, Record, Was};
+use super::history::{self, History, Origin, Place, Record, Was};
 use crate::quota::{ENTRY, spare_room};
 use crate::stage::copy;
+use crate::stage::fingerprint::is_in_packages;
 use crate::stage::journal::{FILES, JOURNAL, Traits, VERSION};
 use crate::stage::walk::walk;
 
@@ -137,8 +138,21 @@ impl Recorder {
         done
     }
 
-    pub fn flush(&mut self) {
+    fn flush(&mut self) {
         let _ = self.commit(Vec::new(), |_| Ok(()));
+    }
+
+    /// Notes the files that were too large to copy, and that the run only opened.
+    pub fn note_intact(&mut self) {
+        let is_intact = |(_, it): &(usize, &Origin)| {
+            let is_same = |now: Stat| (now.size, Traits::of(&now)) == (it.was.size, it.was.traits);
+            it.is_lost && !it.is_gone && self.host.stat(&it.path).is_ok_and(is_same)
+        };
+        let intact = Vec::from_iter(
+            self.history.origins.iter().enumerate().filter(is_intact).map(|it| it.0),
+        );
+        intact.into_iter().for_each(|origin| self.note(Record::Intact(origin)));
+        self.flush();
     }
 
     pub fn give_up(&mut self, cause: io::Error) {
@@ -170,7 +184,14 @@ impl Recorder {
         match self.history.locate(path) {
             _ if self.failure.is_some() => return None,
             Place::New { .. } => return None,
-            Place::Old(origin) => return Some(origin),
+            Place::Old(origin) => {
+                let first = self.history.first_name(origin);
+                let Origin { was, is_copied, is_lost, .. } = &self.history.origins[first];
+                if stat.is_file() && was.size != stat.size && !is_copied && !is_lost {
+                    self.note(Record::Sized(first, stat.size));
+                }
+                return Some(origin);
+            }
             Place::Untouched(_) => {}
         }
         let origin = self.history.origins.len();
@@ -184,7 +205,7 @@ impl Recorder {
 
     fn has_room(&self, path: &Path, stat: &Stat) -> bool {
         let bytes = stat.blocks * 512;
-        let is_source = || bytes <= SMALL && !path.iter().any(|name| name == "node_modules");
+        let is_source = || bytes <= SMALL && !is_in_packages(path);
         let after = self.bytes + bytes;
         after <= MOST_BYTES - FOR_SOURCES || after <= MOST_BYTES && is_source()
     }

@@ -5,43 +5,27 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
-use foldhash::HashMap;
-use fusejail_policy::disk::{Attributes, FileId, New, Stat, Time};
+use fusejail_policy::disk::{Attributes, New, Stat, Time};
 use fusejail_policy::engine::Permit;
 use parking_lot::{Mutex, RwLock};
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 
+use super::authors::Authors;
 use super::end::{self, ALIVE, Outcome, PULSE};
 use super::history::Record;
 use super::recorder::Recorder;
+use super::rescue::rescue;
 use super::{KEPT, expiry};
 use crate::open_file::{Observer, is_full};
 use crate::stage::walk::walk;
 use crate::{At, HostStore, OpenFile, Stats, Store, Transfer};
 
-/// How the run left a file that it made or wrote, which tells its work from the user's meanwhile.
-#[derive(Default)]
-struct Written {
-    writers: u32,
-    /// The size and time that it had, if they are known.
-    stamp: Option<(u64, SystemTime)>,
-    /// Whether someone else changed it between two changes of the run's.
-    is_mixed: bool,
-}
-
-/// Whether a file that the run made or wrote has someone else's work in it.
-fn is_foreign(written: &HashMap<FileId, Written>, stat: &Stat) -> bool {
-    written.get(&stat.id).is_none_or(|known| {
-        let has_changed = known.stamp.is_some_and(|stamp| stamp != (stat.size, stat.modified));
-        known.is_mixed || known.writers == 0 && has_changed
-    })
-}
-
 struct Shared {
     recorder: RwLock<Recorder>,
-    written: Mutex<HashMap<FileId, Written>>,
+    authors: Mutex<Authors>,
+    rescued: Mutex<Vec<PathBuf>>,
     /// The time of this file follows the run's last change, as a kill leaves no other sign of it.
     alive: File,
     pulsed: Mutex<Option<Instant>>,
@@ -67,26 +51,20 @@ impl Shared {
 }
 
 impl Observer for Shared {
-    fn before(&self, _: u64) -> io::Result<()> {
+    fn before(&self, file: &File, _: u64) -> io::Result<()> {
         self.pulse();
-        Ok(())
+        let mut authors = self.authors.lock();
+        Stat::of(file).map(|stat| authors.begin(&stat))
     }
 
-    fn after(&self) {
+    fn after(&self, file: &File) {
         self.pulse();
+        let mut authors = self.authors.lock();
+        let _ = Stat::of(file).map(|stat| authors.end(&stat));
     }
 
     fn frees_room(&self) -> bool {
         self.recorder.write().give_way()
-    }
-
-    fn closed(&self, file: &File) {
-        let mut all = self.written.lock();
-        let Ok(stat) = Stat::of(file) else { return };
-        if let Some(written) = all.get_mut(&stat.id) {
-            written.writers = written.writers.saturating_sub(1);
-            written.stamp = Some((stat.size, stat.modified));
-        }
     }
 }
 
@@ -98,8 +76,8 @@ impl UndoableStore {
         expiry::register(&run)?;
         let recorder = RwLock::new(Recorder::create(&run.join(KEPT))?);
         let alive = File::create(run.join(KEPT).join(ALIVE))?;
-        let shared =
-            Shared { recorder, written: Mutex::default(), alive, pulsed: Mutex::default() };
+        let (authors, rescued, pulsed) = Default::default();
+        let shared = Shared { recorder, authors, rescued, alive, pulsed };
         Ok(Self { host: HostStore::new()?, shared: Arc::new(shared), run, lock })
     }
 
@@ -111,15 +89,16 @@ impl UndoableStore {
     /// Notes how the run has left things, once the command is gone.
     pub fn finish(&self) -> Outcome {
         let mut recorder = self.shared.recorder.write();
-        recorder.flush();
-        let written = std::mem::take(&mut *self.shared.written.lock());
+        recorder.note_intact();
+        let authors = std::mem::take(&mut *self.shared.authors.lock());
         let outcome = match recorder.failure.take() {
             Some(cause) => Err(cause),
             None => end::write(&recorder.history, &recorder.host, &recorder.folder, &|stat| {
-                is_foreign(&written, stat)
+                authors.of(stat)
             }),
         };
-        let outcome = outcome.unwrap_or_else(Outcome::failed);
+        let rescued = std::mem::take(&mut *self.shared.rescued.lock());
+        let outcome = Outcome { rescued, ..outcome.unwrap_or_else(Outcome::failed) };
         let _ = expiry::conclude(&self.run, outcome.can_undo.then_some(recorder.bytes));
         // A request that comes late must not add to the journal.
         recorder.failure = Some(io::Error::other("the run has ended"));
@@ -165,24 +144,38 @@ impl UndoableStore {
         self.shared.pulse();
     }
 
-    /// Whether someone else has changed the file at `path` since the run wrote it.
-    fn is_meddled_with(&self, path: &Path, stat: impl FnOnce() -> io::Result<Stat>) -> bool {
-        self.shared.recorder.read().has_written(path) && {
-            let written = self.shared.written.lock();
-            stat().is_ok_and(|stat| stat.is_file() && is_foreign(&written, &stat))
+    /// The file at `path`, if the run has written there and someone else has since.
+    fn meddled_with(&self, path: &Path) -> Option<Stat> {
+        if !self.shared.recorder.read().has_written(path) {
+            return None;
         }
+        let authors = self.shared.authors.lock();
+        self.host.0.stat(path).ok().filter(|stat| stat.is_file() && authors.has_others_work(stat))
+    }
+
+    /// Comes before the file at `path` is removed, replaced or emptied. Says if it needed saving.
+    fn rescue(&self, path: &Path) -> bool {
+        let rescued = &self.shared.rescued;
+        let save = |stat| rescue(&self.host.0, path, &stat, &self.run, &mut rescued.lock());
+        self.meddled_with(path).map(save).is_some()
     }
 
     fn writer(&self, file: File, stat: Stat) -> (Arc<OpenFile>, Stat) {
-        self.shared.written.lock().entry(stat.id).or_default().writers += 1;
         (OpenFile::observed(file, Arc::<Shared>::clone(&self.shared)), self.shown(stat))
     }
 
-    /// Counts a file as the run's own work, whatever it is like at the end.
-    fn adopt(&self, stat: &Stat) {
+    fn made(&self, stat: &Stat) {
         if !stat.is_folder() {
-            self.shared.written.lock().entry(stat.id).or_default();
+            self.shared.authors.lock().made(stat);
         }
+    }
+
+    /// Counts all that is at `path` as the run's own work.
+    fn adopt_all(&self, path: &Path) {
+        let _ = walk(&self.host.0, path, |_, stat| {
+            (!stat.is_folder()).then(|| self.shared.authors.lock().adopt(stat));
+            Ok(())
+        });
     }
 
     fn shown(&self, stat: Stat) -> Stat {
@@ -213,26 +206,34 @@ impl Store for UndoableStore {
             return self.host.open(at, flags).map(|(file, stat)| (file, self.shown(stat)));
         }
         let (file, stat) = self.host.0.open(at.to_change()?, flags - OFlags::TRUNC)?;
-        let is_mixed = self.is_meddled_with(at.path(), || Stat::of(&file));
+        let is_mixed = match flags.contains(OFlags::TRUNC) {
+            true => self.rescue(at.path()),
+            false => self.meddled_with(at.path()).is_some(),
+        };
         self.alter(at.path(), &stat, true, false);
-        self.shared.written.lock().entry(stat.id).or_default().is_mixed |= is_mixed;
+        let mut authors = self.shared.authors.lock();
+        authors.opened(&stat);
+        is_mixed.then(|| authors.mix(&stat));
+        drop(authors);
         Ok(self.writer(file, stat))
     }
 
     fn create(&self, at: &Permit, flags: OFlags, mode: u32) -> io::Result<(Arc<OpenFile>, Stat)> {
         let (file, stat) = self.add(at, || self.host.0.create(at.to_change()?, flags, mode))?;
+        self.made(&stat);
         Ok(self.writer(file, stat))
     }
 
     fn make(&self, at: &Permit, new: New) -> io::Result<Stat> {
-        self.add(at, || self.host.make(at, new)).inspect(|stat| self.adopt(stat))
+        self.add(at, || self.host.make(at, new)).inspect(|stat| self.made(stat))
     }
 
     fn replace(&self, at: &Permit, content: &mut dyn Read, mode: u32) -> io::Result<Stat> {
         let (path, put) = (at.to_change()?, || self.host.replace(at, content, mode));
+        self.rescue(path);
         let made = self.shared.recorder.write().replace(path, Record::Made(path.into()), put);
         self.shared.pulse();
-        made.inspect(|stat| self.adopt(stat))
+        made.inspect(|stat| self.made(stat))
     }
 
     fn remove(&self, at: &Permit, is_folder: bool) -> io::Result<()> {
@@ -241,22 +242,20 @@ impl Store for UndoableStore {
 
     fn take(&self, at: &Permit, is_folder: bool) -> io::Result<Stat> {
         let path = at.to_change()?;
+        self.rescue(path);
         let take = || self.host.take(at, is_folder).map(|stat| (stat, false));
         let recorded =
             |kept: &mut Recorder, _: &dyn Fn() -> _| Ok((kept.remove(path, is_folder)?, true));
-        let stat = match self.change(|kept| kept.is_inside_new(path), take, recorded)? {
-            (stat, true) => stat,
-            (stat, false) => self.shown(stat),
-        };
-        if stat.links == 1 {
-            self.shared.written.lock().remove(&stat.id);
+        let (stat, is_recorded) = self.change(|kept| kept.is_inside_new(path), take, recorded)?;
+        if !is_recorded && stat.links == 1 {
+            self.shared.authors.lock().forget(&stat);
         }
-        Ok(stat)
+        Ok(if is_recorded { stat } else { self.shown(stat) })
     }
 
     fn rename(&self, from: &Permit, to: &Permit, flags: RenameFlags) -> io::Result<()> {
         let (old, new) = (from.to_change()?, to.to_change()?);
-        let is_mixed = self.is_meddled_with(new, || self.host.stat(to));
+        let is_mixed = flags.is_empty() && self.rescue(new);
         self.change(
             |kept| kept.is_inside_new(old) && kept.is_inside_new(new),
             || self.host.rename(from, to, flags),
@@ -264,7 +263,7 @@ impl Store for UndoableStore {
         )?;
         // A file that is saved through a temporary one carries on what was in it.
         if let Some(Ok(saved)) = is_mixed.then(|| self.host.stat(to)) {
-            self.shared.written.lock().entry(saved.id).or_default().is_mixed = true;
+            self.shared.authors.lock().mix(&saved);
         }
         Ok(())
     }
@@ -273,21 +272,21 @@ impl Store for UndoableStore {
         // Under its new name it must still be known as old.
         let stat = self.host.stat(from)?;
         self.shared.recorder.write().origin(from.to_change()?, &stat);
-        self.adopt(&stat);
+        self.shared.authors.lock().adopt(&stat);
         self.add(to, || self.host.link(from, to))
     }
 
     fn set_attributes(&self, at: &Permit, change: &Attributes) -> io::Result<()> {
         let stat = self.host.stat(at)?;
         self.alter(at.to_change()?, &stat, false, false);
-        self.host.set_attributes(at, change)?;
+        let changes_stamp = change.modified.is_some() && !stat.is_folder();
+        changes_stamp.then(|| self.shared.authors.lock().begin(&stat));
+        let done = self.host.set_attributes(at, change);
         self.shared.pulse();
-        let mut written = self.shared.written.lock();
-        let closed = written.get_mut(&stat.id).filter(|written| written.writers == 0);
-        if let Some(written) = closed.filter(|_| change.modified.is_some()) {
-            written.stamp = self.host.stat(at).ok().map(|now| (now.size, now.modified));
+        if changes_stamp {
+            self.shared.authors.lock().end(&self.host.stat(at).unwrap_or(stat));
         }
-        Ok(())
+        done
     }
 
     fn xattr(&self, at: &Permit, name: &OsStr) -> io::Result<Vec<u8>> {
@@ -331,11 +330,13 @@ impl Store for UndoableStore {
             _ if how.exchanges() => kept.send_away(path, true, bring),
             _ => kept.replace(path, Record::Made(path.into()), bring),
         };
+        (how == Transfer::Rename(RenameFlags::empty())).then(|| self.rescue(path));
         self.change(|kept| kept.is_inside_new(path), bring, recorded)?;
-        let _ = walk(&self.host.0, path, |_, stat| {
-            self.adopt(stat);
-            Ok(())
-        });
+        if let Some(Ok(stat)) = (how == Transfer::Link).then(|| self.host.stat(to)) {
+            // It can be changed through private space.
+            self.shared.authors.lock().begin(&stat);
+        }
+        self.adopt_all(path);
         Ok(())
     }
 
@@ -345,16 +346,13 @@ impl Store for UndoableStore {
             // It can then be changed through private space, where nothing is kept.
             let stat = self.host.stat(from)?;
             self.alter(path, &stat, stat.is_file(), true);
-            self.shared.written.lock().entry(stat.id).or_default().writers += 1;
+            self.shared.authors.lock().begin(&stat);
             return send();
         }
         let recorded =
             |kept: &mut Recorder, send: &dyn Fn() -> _| kept.send_away(path, how.exchanges(), send);
         self.change(|kept| kept.is_inside_new(path), send, recorded)?;
-        let _ = walk(&self.host.0, path, |_, stat| {
-            self.adopt(stat);
-            Ok(())
-        });
+        self.adopt_all(path);
         Ok(())
     }
 }

@@ -118,7 +118,7 @@ impl Jail {
             );
         }
         let scratch = Scratch::create(&dirs, session.log().id())?;
-        let home = (kind == RunKind::Run).then(|| KeptHome::open(&session, &invocation.options));
+        let home = (kind == RunKind::Run).then(|| KeptHome::open(&session, invocation));
         let notes = Mutex::new([&invocation.notes[..], &invocation.place.notes].concat());
         Ok(Self {
             dirs,

@@ -53,6 +53,12 @@ impl Dirs {
         named(name).filter(|_| self.is_from_env)
     }
 
+    /// The folders on `PATH`.
+    pub fn search_path(&self) -> impl Iterator<Item = PathBuf> {
+        let path = env::var_os("PATH").filter(|_| self.is_from_env).unwrap_or_default();
+        Vec::from_iter(env::split_paths(&path)).into_iter()
+    }
+
     /// The home folder, resolved.
     pub fn home(&self) -> &Path {
         &self.home.path

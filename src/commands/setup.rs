@@ -48,7 +48,7 @@ impl Args {
                 new.iter().for_each(|option| edit.set(None, option.key, option.value));
             })?;
             writeln!(out, "\nEvery run now uses the options in {file}.")?;
-            use_guarded_network(&dirs, launcher, out)?;
+            use_guarded_network(&dirs, launcher, &mut record, out)?;
         }
         self.offer_functions(&dirs, &mut record, out)?;
         writeln!(out, "\nTo take all this back: fusejail setup --undo")?;
@@ -118,13 +118,27 @@ fn recommend(
 }
 
 /// Does what rests on the guarded network, if that is now the saved one.
-fn use_guarded_network(dirs: &Dirs, launcher: &str, out: &mut impl Write) -> Result<()> {
-    let [network, ..] = &RECOMMENDED;
-    if network.saved(&SavedOptions::load(dirs)?).as_deref() != Some(network.value) {
+fn use_guarded_network(
+    dirs: &Dirs,
+    launcher: &str,
+    record: &mut Record,
+    out: &mut impl Write,
+) -> Result<()> {
+    let ([network, ..], saved) = (&RECOMMENDED, SavedOptions::load(dirs)?);
+    if network.saved(&saved).as_deref() != Some(network.value) {
         return Ok(());
     }
-    SavedOptions::update(dirs, |edit| edit.set_agents(true))?;
-    writeln!(out, "Claude Code, Codex and Gemini CLI get their API keys added outside the jail.")?;
+    if saved.agents.is_none() {
+        record.agents = true;
+        record.save(dirs)?;
+        SavedOptions::update(dirs, |edit| edit.set_agents(true))?;
+    }
+    if saved.agents != Some(false) {
+        writeln!(
+            out,
+            "Claude Code, Codex and Gemini CLI get their API keys added outside the jail."
+        )?;
+    }
     learn_registries(dirs, launcher, out)
 }
 
@@ -174,7 +188,7 @@ fn undo(dirs: &Dirs, record: Option<Record>, out: &mut impl Write) -> Result<()>
         return Ok(writeln!(out, "setup has changed nothing that could be taken back")?);
     };
     let removed = SavedOptions::update(dirs, |edit| {
-        edit.set_agents(false);
+        record.agents.then(|| edit.set_agents(false));
         let is_removed =
             |(key, value): &(&String, &String)| edit.remove(None, key, |it| it == *value);
         record.options.iter().filter(is_removed).map(|(key, _)| &**key).collect::<Vec<_>>()

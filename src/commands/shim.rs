@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::{self, Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
 use fusejail_policy::dirs::Dirs;
@@ -23,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<ExitCode> {
         let (program, args) = self.command.split_first().context("name a command")?;
-        let cwd = env::current_dir().context("the current folder is gone; change to another")?;
+        let cwd = env::current_dir().unwrap_or_default();
         let dirs = Dirs::from_env()?;
         if locate(program, &cwd, &dirs).is_none() {
             say(format_args!("{}: command not found", printable(program)));
@@ -52,9 +52,14 @@ impl Args {
             }
         };
         // The home folder is no project, but people ask for a version there, and start new ones.
-        let new = dirs.home().starts_with(&cwd).then_some("--new");
+        let place = match (cwd == dirs.home(), dirs.home().starts_with(&cwd)) {
+            (true, _) => Some("--new".into()),
+            (false, is_above) => {
+                is_above.then(|| format!("--project=/tmp/fusejail-none-{}", process::id()))
+            }
+        };
         let mut run = Command::new(env::current_exe()?);
-        run.arg0("fusejail").arg("run").args(flags).args(new).arg("--").args(&self.command);
+        run.arg0("fusejail").arg("run").args(flags).args(place).arg("--").args(&self.command);
         Err(run.exec()).context("cannot start the jail")
     }
 }

@@ -28,7 +28,7 @@ pub struct Owner {
     version: u32,
     #[serde(with = "lossless")]
     pub project: PathBuf,
-    /// The tokens and sockets of its runs, by name and in order. No other run sees this home.
+    /// The tokens, sockets and grants of its runs, by name and in order. No other run sees this home.
     pub holds: Vec<String>,
 }
 

@@ -22,7 +22,7 @@ use fusejail_policy::dirs::Dirs;
 use fusejail_policy::path::resolve;
 
 pub use self::npm::stub_target;
-pub use self::npx::installed_version;
+pub use self::npx::{ALIASES, installed_version, real_name};
 
 /// Who a command is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,9 +50,16 @@ pub fn locate(program: &OsStr, cwd: &Path, dirs: &Dirs) -> Option<PathBuf> {
     Some(host.resolve(if is_bare { host.which(program)? } else { program.into() }))
 }
 
-/// What else `command` runs, if options that are not known here take a value.
+/// What else `command` runs: if options that are not known here take a value, or behind an alias.
 pub fn other_readings(command: &[OsString], cwd: &Path, dirs: &Dirs) -> Vec<Package> {
-    words::readings(command).iter().map(|words| identify(words, cwd, dirs).package).collect()
+    let unaliased = |word: &OsString| Some(word.to_str()?.split_once("@npm:")?.1.into());
+    let mut readings = words::readings(command);
+    if command.iter().any(|word| unaliased(word).is_some()) {
+        readings.push(
+            command.iter().map(|word| unaliased(word).unwrap_or_else(|| word.clone())).collect(),
+        );
+    }
+    readings.iter().map(|words| identify(words, cwd, dirs).package).collect()
 }
 
 /// What decides where a command's code is found.

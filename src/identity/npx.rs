@@ -28,13 +28,29 @@ const OWN_COMMANDS: &str = "a add approve-builds audit autoclean bin build c cac
 /// The most installations that are looked at in npx's cache.
 const MAX_CACHED: usize = 256;
 
+/// Other names of the package managers.
+pub const ALIASES: [(&str, &str); 2] = [("pn", "pnpm"), ("yarnpkg", "yarn")];
+
+pub fn real_name(tool: &str) -> &str {
+    ALIASES.iter().find(|(alias, _)| *alias == tool).map_or(tool, |(_, real)| real)
+}
+
+/// npm takes any start of a subcommand that no other has.
+fn in_full(verb: &str) -> &str {
+    let known = [("cr", "create"), ("ini", "init"), ("inn", "innit"), ("exe", "exec")];
+    let mut fitting =
+        known.iter().filter(|(start, full)| verb.starts_with(start) && full.starts_with(verb));
+    fitting.next().map_or(verb, |(_, full)| full)
+}
+
 /// The package that `tool` is told to run, if it is a package manager.
 pub fn identify(host: &Host, tool: &str, args: &[OsString]) -> Option<Identity> {
-    let mut words = Words::new(args, VALUED);
+    let (tool, mut words) = (real_name(tool), Words::new(args, VALUED));
     let verb = match tool {
         "npx" | "bunx" => "x",
         "pnpx" | "pnx" => "dlx",
-        "npm" | "pnpm" | "yarn" | "bun" => words.operand()?,
+        "npm" => in_full(words.operand()?),
+        "pnpm" | "yarn" | "bun" => words.operand()?,
         _ => return None,
     };
     let prefers_installed = match (tool, verb) {

@@ -50,6 +50,8 @@ pub struct Invocation<'a> {
     /// What the command can write.
     pub writable: Vec<PathBuf>,
     pub(super) place: Place,
+    /// The package's name, if that earns the run files or variables that others do not get.
+    pub(super) earner: Option<String>,
     permissions: Permissions,
     policy_file: Option<(PathBuf, PolicyFile)>,
     project: Option<Root>,
@@ -116,6 +118,7 @@ impl PolicyFlags {
             options: &options,
             granted: &[&granted[..], &written].concat(),
             may_be_new: !command.is_empty() && self.project.is_none(),
+            is_named: self.project.is_some(),
         }
         .make(ask.filter(|_| !self.audit))?;
         if let Some(folders) = place.writable() {
@@ -127,6 +130,17 @@ impl PolicyFlags {
         }
         granted.extend(place.writable().unwrap_or_else(given));
         granted.extend(options.write.iter().filter_map(|path| path.canonicalize().ok()));
+        let earns = |package: &&Package| {
+            let policy_file = file.as_ref().map(PolicyFile::options);
+            let common =
+                Sources { dirs: &dirs, flags: &flags, policy_file, program: None }.resolve();
+            let count = |it: &RunOptions| it.read.len() + it.write.len() + it.env.len();
+            permissions.rules_for(Some(package)).grants.len()
+                > permissions.rules_for(None).grants.len()
+                || common.is_ok_and(|(common, _)| count(&options) > count(&common))
+        };
+        let earner =
+            package.filter(|_| options.keep_home).filter(earns).map(|it| it.name().to_owned());
         Ok(Invocation {
             flags: self,
             command,
@@ -136,6 +150,7 @@ impl PolicyFlags {
             notes: Vec::from_iter(note),
             writable: granted,
             place,
+            earner,
             permissions,
             policy_file: policy_path.zip(file),
             project,

@@ -7,20 +7,20 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fusejail_policy::disk::Tree;
 use fusejail_policy::engine::{NewFolders, Policy};
-use fusejail_policy::options::RunOptions;
 use fusejail_policy::path::resolve;
 use fusejail_policy::session::Session;
 use fusejail_store::Lasting;
 
-use super::Jail;
 use super::scratch::Scratch;
+use super::{Invocation, Jail, socket_variables};
 use crate::homes::{self, Draft, Home, Owner};
 
 pub struct KeptHome {
     /// Where its files are.
-    files: PathBuf,
+    pub files: PathBuf,
     kind: HomeKind,
-    holds: Vec<String>,
+    /// What sets it apart from the project's ordinary home.
+    pub holds: Vec<String>,
     /// The rules at the start. A later one must not move a file from one store to the other.
     policy: Arc<Policy>,
     temporary: Vec<PathBuf>,
@@ -44,20 +44,28 @@ pub fn temporary_folders() -> Vec<PathBuf> {
 }
 
 /// What sets a run apart from those that must not see its home.
-fn holdings(options: &RunOptions) -> Vec<String> {
+fn holdings(Invocation { options, earner, .. }: &Invocation) -> Vec<String> {
+    // An agent's socket has a new path at each login.
+    let socket =
+        |path: &PathBuf| match socket_variables(std::slice::from_ref(path)).into_iter().min() {
+            Some(name) => format!("socket ${}", name.display()),
+            None => format!("socket {}", path.display()),
+        };
     let tokens = options.token.iter().map(|token| format!("token {token}"));
-    tokens.chain(options.socket.iter().map(|path| format!("socket {}", path.display()))).collect()
+    let variables = options.env.iter().map(|name| format!("variable {}", name.0.display()));
+    let grants = earner.iter().map(|name| format!("the grants of {name}"));
+    tokens.chain(options.socket.iter().map(socket)).chain(variables).chain(grants).collect()
 }
 
 impl KeptHome {
     /// `None` unless the run keeps its home.
-    pub fn open(session: &Session, options: &RunOptions) -> Result<Option<Self>> {
-        let (policy, log) = (session.policy(), session.log());
+    pub fn open(session: &Session, invocation: &Invocation) -> Result<Option<Self>> {
+        let (policy, log, options) = (session.policy(), session.log(), &invocation.options);
         let setup = policy.setup();
         if !options.keep_home || setup.audit_only {
             return Ok(None);
         }
-        let (dirs, holds) = (&setup.dirs, holdings(options));
+        let (dirs, holds) = (&setup.dirs, holdings(invocation));
         let owner = setup.project.as_ref().map(|root| Owner::new(&root.path, holds.clone()));
         let kind = match (owner, options.stage) {
             (Some(owner), false) => HomeKind::Shared { _in_use: Home::open(dirs, &owner)? },

@@ -35,6 +35,8 @@ pub struct Choice<'a> {
     pub granted: &'a [PathBuf],
     /// Whether a command will start there, in a folder that the user did not name.
     pub may_be_new: bool,
+    /// Whether the user named the folder, which wins over all that is saved.
+    pub is_named: bool,
 }
 
 impl Choice<'_> {
@@ -44,12 +46,13 @@ impl Choice<'_> {
         if is_flag("new") && is_flag("workspace") {
             bail!("--new and --workspace name different places to work in; leave out one of them");
         }
+        let counts = |key, is_set| is_set && (!self.is_named || is_flag(key));
         let is_open = |path: &Path| self.granted.iter().any(|root| path.starts_with(root));
         let workspace = Workspace::around(folder, dirs);
         let mut place = Place::default();
-        if options.new && !is_flag("workspace") {
+        if counts("new", options.new) && !is_flag("workspace") {
             place.taken = Some(Offer::New(folder.to_owned()));
-        } else if options.workspace && workspace.is_some() {
+        } else if counts("workspace", options.workspace) && workspace.is_some() {
             return Ok(Place { taken: workspace.map(Offer::Workspace), ..place });
         }
         let workspace = workspace.filter(|it| !it.folders().all(|folder| is_open(folder)));
@@ -66,7 +69,7 @@ impl Choice<'_> {
     fn is_accepted(&self, offer: &Offer, ask: Option<Ask>, place: &mut Place) -> Result<bool> {
         let dirs = self.dirs;
         if !self.options.no_saved_options
-            && let Some(yes) = Answers::load(dirs)?.to(offer)
+            && let Some(yes) = Answers::load(dirs)?.to(offer).filter(|yes| !yes || !self.is_named)
         {
             return Ok(yes);
         }

@@ -110,7 +110,16 @@ impl Review {
         act: impl FnOnce(&mut Stage, Progress) -> Result<Done, Error>,
     ) -> Result<Option<&'static str>> {
         let (id, log) = (self.id.clone(), self.start_log(verb)?);
+        let here = std::env::current_dir().ok();
         let result = with_progress(|progress| act(&mut self.stage, progress));
+        if let Some(here) = here.filter(|here| std::env::current_dir().ok().as_ref() != Some(here))
+        {
+            let nearest =
+                self.dirs.argument(here.ancestors().find(|it| it.is_dir()).unwrap_or(&here));
+            say(format_args!(
+                "fusejail: the folder that you are in was moved away; go on with: cd {nearest}"
+            ));
+        }
         match trace(&log, verb, result) {
             Ok(done) if !done.changes.is_empty() => {
                 return Ok(Some(if done.is_partial { "part of " } else { "" }));

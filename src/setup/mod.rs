@@ -60,6 +60,7 @@ impl Recommended {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Record {
+    pub agents: bool,
     pub start_up_files: Vec<PathBuf>,
     pub options: BTreeMap<String, String>,
 }

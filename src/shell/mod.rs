@@ -48,7 +48,7 @@ impl Shell {
         match self {
             Self::Bash => r#"eval "$(fusejail shell bash)""#,
             Self::Zsh => r#"eval "$(fusejail shell zsh)""#,
-            Self::Fish => "fusejail shell fish | source",
+            Self::Fish => "status is-interactive; and fusejail shell fish | source",
         }
     }
 

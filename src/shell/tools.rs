@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-/// Other names of the package managers.
-const ALIASES: [(&str, &str); 2] = [("pn", "pnpm"), ("yarnpkg", "yarn")];
+use crate::identity::{ALIASES, real_name};
 
 static TOOLS: LazyLock<BTreeMap<String, Tool>> =
     LazyLock::new(|| toml::from_str(include_str!("tools.toml")).expect("the list of tools parses"));
@@ -47,8 +46,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 pub fn treatment(command: &[OsString], cwd: &Path) -> Treatment {
     let words: Vec<_> = command.iter().map(|word| word.to_str().unwrap_or("?")).collect();
     let Some((program, args)) = words.split_first() else { return Treatment::Jailed };
-    let name = program.rsplit('/').next().unwrap_or(program);
-    let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, real)| real);
+    let name = real_name(program.rsplit('/').next().unwrap_or(program));
     let Some(tool) = TOOLS.get(name) else { return Treatment::Jailed };
 
     let (operands, is_sure) = tool.operands(args);
@@ -94,7 +92,9 @@ impl Tool {
 fn is_global(args: &[&str]) -> bool {
     let args = args.split(|word| *word == "--").next().unwrap_or_default();
     let spellings = ["-g", "--global", "--global=true", "--location=global"];
-    args.iter().any(|word| spellings.contains(word))
+    let is_among_letters =
+        |word: &str| word.len() <= 4 && word.starts_with('-') && word.contains('g');
+    args.iter().any(|word| spellings.contains(word) || is_among_letters(word))
         || args.windows(2).any(|pair| pair == ["--location", "global"])
 }
 
@@ -129,7 +129,7 @@ mod tests {
             cargo --new 1 generate;pipx -q run x;uv tool --new run x;uv --color never tool run x";
         let unconfined = "npm login;npm --registry x whoami;npm --otp=1 publish --new;pnpm -r publish;\
             yarnpkg npm login;bun pm whoami;cargo run --bin generate;cargo --list;pipx list;uv run x";
-        let global = "npm i -g x;npm --global add x;npm install x --location global;pnpm add -g x;\
+        let global = "npm i -g x;npm i -gD x;npm --global add x;npm install x --location global;pnpm add -g x;\
             yarn global add x;bun a --global x";
         let folder = tempfile::tempdir().unwrap();
         let of = |line| of(line, folder.path());

@@ -41,10 +41,28 @@ impl Summary<'_> {
     }
 
     pub(super) fn discarded(&self) -> Option<Row> {
-        let places = self.missed_places();
+        let places = self.missed_places(self.jail.scratch.folder());
         let advice = format!("private to the run; {}", self.keep(places.first()?));
         let path = self.list(places.iter().map(|place| self.show(place)).collect())?;
         Some(Row { label: "discarded", op: "write".into(), path, advice })
+    }
+
+    /// What is new in the kept home. An agent's own home holds nothing that was meant for the user's.
+    pub(super) fn kept(&self) -> Option<Row> {
+        let home = self.jail.home.as_ref().filter(|home| home.holds.is_empty())?;
+        let is_new = |path: &PathBuf| {
+            let made =
+                home.real(path).and_then(|real| real.symlink_metadata().ok()?.created().ok());
+            made.is_some_and(|made| made >= self.jail.scratch.created)
+        };
+        let places = self.missed_places(&home.files).into_iter().filter(is_new);
+        let path = self.list(places.map(|place| self.show(&place)).collect())?;
+        Some(Row {
+            label: "kept",
+            op: "write".into(),
+            path,
+            advice: "in the project's own home, and seen only in the jail".into(),
+        })
     }
 
     pub(super) fn keep(&self, place: &Path) -> String {
@@ -57,9 +75,9 @@ impl Summary<'_> {
         self.fix("keep", &remedy).unwrap_or_default()
     }
 
-    /// The topmost things in private space that the user may miss, those in the home folder first:
+    /// The topmost things in the private space at `top` that the user may miss, those in the home folder first:
     /// what is not routine there, and whatever the command line names.
-    fn missed_places(&self) -> Vec<PathBuf> {
+    fn missed_places(&self, top: &Path) -> Vec<PathBuf> {
         let (jail, policy) = (self.jail, self.jail.session.policy());
         let is_named = |path: &Path| {
             let spellings = [path.to_string_lossy().into_owned(), jail.dirs.show(path)];
@@ -69,7 +87,10 @@ impl Summary<'_> {
         let mut places = Vec::new();
         let (mut ahead, mut examined) = (vec![PathBuf::from("/")], 0);
         while let Some(folder) = ahead.pop().filter(|_| examined < EXAMINED) {
-            let entries = fs::read_dir(jail.scratch.real(&folder)).into_iter().flatten().flatten();
+            let entries = fs::read_dir(top.join(folder.strip_prefix("/").unwrap_or(&folder)))
+                .into_iter()
+                .flatten()
+                .flatten();
             for entry in entries.take(EXAMINED) {
                 let path = folder.join(entry.file_name());
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use std::{env, fs};
 
 use fusejail_policy::session::Tally;
+use fusejail_policy::text::printable;
 
 use super::Summary;
 use crate::jail::temporary_folders;
@@ -31,6 +32,9 @@ impl Summary<'_> {
             }
         };
         let outcome = match self.is_kept(&place) {
+            true if self.jail.is_staged => {
+                "of the kept home once something is applied; that works only in the jail, with --keep-home".into()
+            }
             true => "of the kept home; that works only in the jail, with --keep-home".into(),
             false if self.jail.session.policy().lasts(&place, &temporary_folders()) => {
                 "which was discarded; keep with --keep-home".into()
@@ -38,6 +42,16 @@ impl Summary<'_> {
             false => format!("which was discarded; {}", self.keep(&place)),
         };
         Some(format!("{subject} {}, {outcome}", self.jail.dirs.show(&place)))
+    }
+
+    /// After a failure: that the run did not have the packages in the project's ordinary home.
+    pub(super) fn other_home(&self) -> Option<String> {
+        let (jail, home) = (self.jail, self.jail.home.as_ref().filter(|_| self.failed)?);
+        let held = printable(home.holds.first()?);
+        INSTALLS.iter().take(2).find(|(.., file)| jail.project.join(file).exists())?;
+        Some(format!(
+            "a run with {held} has a home of its own; if packages are missing, install them with the same options"
+        ))
     }
 
     /// Says so if a run under `--new` has left no one project for its home to go with.

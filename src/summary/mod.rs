@@ -65,6 +65,7 @@ impl Summary<'_> {
         rows.extend(self.hosts());
         let has_details = !rows.is_empty();
         rows.extend(self.discarded());
+        rows.extend(self.kept());
         rows.extend(self.masked(&tally));
         // The review of a stage names these itself.
         if !self.jail.is_staged {
@@ -75,6 +76,7 @@ impl Summary<'_> {
         let mut notes = self.notes(&logins.variables);
         notes.extend(self.refused_beside_new(&tally));
         notes.extend(self.unkept_home());
+        notes.extend(self.other_home());
         notes.extend(self.unsurveyed());
         notes.extend(self.losses());
         notes.extend(logins.advice);

@@ -332,8 +332,8 @@ impl Builder {
         ];
         // Or the name that is kept from change could be given to something else.
         let unchanging = setup.session.denies.iter().filter(|root| root.access == Access::Write);
-        for link in unchanging.flat_map(|root| &root.links) {
-            self.trail(link, Mark::Pinned);
+        for path in unchanging.flat_map(|root| root.links.iter().chain([&root.path])) {
+            self.trail(path, Mark::Pinned);
         }
         for (roots, all, changes) in refusals {
             for root in roots {

@@ -92,7 +92,8 @@ impl<'p> Case<'_, 'p> {
     fn is_vacant(&self, folder: &Path) -> bool {
         // Login shells put `~/bin` on `PATH` as soon as it exists.
         let is_on_path = self.at.parent_has(Mark::Home)
-            && self.policy.is_named(folder, self.name(), |name| name == "bin");
+            && self.policy.is_named(folder, self.name(), |name| name == "bin")
+            || self.policy.setup.dirs.search_path().any(|it| it.starts_with(self.path));
         let made = self.policy.setup.new_folders.as_ref().map_or(0, |new| new.made.len());
         !is_on_path
             && !self.name().as_encoded_bytes().starts_with(b".")

@@ -17,7 +17,7 @@ pub struct SavedOptions {
     dirs: Dirs,
     pub tables: Tables,
     /// Whether the built-in options of coding agents count.
-    agents: bool,
+    pub agents: Option<bool>,
 }
 
 /// A change of the file, with its comments kept. `package` picks a `[run.for]` table.
@@ -60,7 +60,7 @@ impl SavedOptions {
         let agents = top
             .remove(AGENTS)
             .map(|it| it.get_ref().as_bool().ok_or_else(|| wrong(it.span().start)));
-        let agents = agents.transpose()?.unwrap_or(false);
+        let agents = agents.transpose()?;
         if let Some(key) = top.keys().find(|key| key.get_ref() != "version") {
             let cause = format!("unknown key `{}`; options go under [run]", key.get_ref());
             return Err(source.error(key.span().start, cause));
@@ -89,7 +89,7 @@ impl SavedOptions {
                 }
             }
         }
-        if self.agents {
+        if self.agents == Some(true) {
             let (file, content) =
                 (Path::new("agents.toml"), include_bytes!("../../data/agents.toml"));
             let built_in = Self::parse(&Source { file, content, dirs: &self.dirs, base: None })?;

@@ -30,9 +30,15 @@ impl Offer {
     /// [`Offer::New`], if `folder` is the home folder, or is no project and holds others.
     pub fn new_in(folder: &Path, dirs: &Dirs) -> Option<Self> {
         let is_project = |at: &Path| PROJECT_FILES.split(' ').any(|name| at.join(name).exists());
+        let folders_in = |at: &Path| {
+            let entries = fs::read_dir(at).into_iter().flatten().flatten();
+            entries.map(|entry| entry.path()).filter(|path| path.is_dir()).take(EXAMINED)
+        };
+        // People also sort their repositories, as in `~/code/work/api`.
         let holds_projects = || {
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(EXAMINED);
-            entries.map(|entry| entry.path()).any(|entry| entry.is_dir() && is_project(&entry))
+            let mut deeper = folders_in(folder).flat_map(|it| folders_in(&it)).take(EXAMINED);
+            folders_in(folder).any(|it| is_project(&it))
+                || deeper.any(|it| it.join(".git").exists())
         };
         let is_usable = !dirs.home().starts_with(folder) && !workspace::is_shared(folder);
         let fits = folder == dirs.home() || is_usable && !is_project(folder) && holds_projects();

@@ -8,45 +8,62 @@ use std::path::{Path, PathBuf};
 
 use crate::bounded;
 use crate::dirs::Dirs;
+use crate::path::resolve;
 use crate::repository::{Host, Repository};
+use crate::settings::git_values;
 
 /// Files that make their folder the top of a workspace.
 const WORKSPACE_FILES: [&str; 4] = ["pnpm-workspace.yaml", "lerna.json", "rush.json", "go.work"];
 /// Files that make their folder a package, which tools find from the folders below it.
-const PACKAGE_FILES: &str = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock Cargo.lock \
-    uv.lock poetry.lock go.mod";
+const PACKAGE_FILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock \
+    bun.lock bun.lockb Cargo.lock uv.lock poetry.lock go.mod";
 const MAX_MIB: u64 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workspace {
     pub root: PathBuf,
-    /// The repository's own folder, if `root` is a linked worktree of it.
+    /// The repository's own folder, if `root` is a linked worktree or a submodule.
     pub repository: Option<PathBuf>,
     kind: &'static str,
 }
 
 impl Workspace {
-    /// The nearest repository around the resolved `folder`, or else the nearest workspace, or else
-    /// the nearest package. `None` if that adds nothing to `folder`.
+    /// The nearest repository around the resolved `folder`, unless that is a member of a workspace;
+    /// or else the nearest workspace, or else the nearest package. `None` if that adds nothing to `folder`.
     pub fn around(folder: &Path, dirs: &Dirs) -> Option<Self> {
         let is_within = |at: &&Path| !dirs.home().starts_with(at) && !is_shared(at);
         let mut above = folder.ancestors().take_while(is_within);
         let plain = |kind| move |root: &Path| Self { root: root.into(), repository: None, kind };
-        let found = (above.clone().find_map(|at| Self::checkout(at, dirs)))
-            .or_else(|| above.clone().find(|at| is_workspace(at)).map(plain("workspace")))
+        // A command could spoil a repository, to have the next run take the one around it.
+        let checkout = above.clone().find(|at| at.join(".git").symlink_metadata().is_ok());
+        let checkout = checkout.map(|root| Self::checkout(root, dirs));
+        let workspace = above.clone().find(|at| is_workspace(at)).map(plain("workspace"));
+        let stands_alone = |it: &Self| {
+            it.kind == "worktree"
+                || workspace.as_ref().is_none_or(|top| top.root.starts_with(&it.root))
+        };
+        let found = (checkout.filter(stands_alone).or(workspace))
             .or_else(|| above.find(|at| is_package(at)).map(plain("project")))?;
         (found.root != folder || found.repository.is_some()).then_some(found)
     }
 
-    fn checkout(root: &Path, dirs: &Dirs) -> Option<Self> {
-        let found = Repository::at(&Host::new(None), root).filter(|it| it.work_tree.is_some())?;
-        let Repository { git_dir, common_dir, .. } = &found;
-        let points_back = git_dir.parent() == Some(&common_dir.join("worktrees"))
-            && !git_dir.starts_with(root)
-            && !dirs.home().starts_with(common_dir)
+    fn checkout(root: &Path, dirs: &Dirs) -> Self {
+        let plain = Self { root: root.into(), repository: None, kind: "repository" };
+        let found = Repository::at(&Host::new(None), root)
+            .filter(|it| !it.git_dir.starts_with(root) && !dirs.home().starts_with(&it.common_dir));
+        let Some(found @ Repository { git_dir, common_dir, .. }) = &found else { return plain };
+        let is_worktree = git_dir.parent() == Some(&common_dir.join("worktrees"))
             && found.worktrees().iter().any(|worktree| worktree == root);
-        let repository = points_back.then(|| common_dir.clone());
-        Some(Self { root: root.into(), repository, kind: "repository" })
+        let is_submodule = || {
+            let named = git_values(text(git_dir, "config")?.as_bytes(), "core.worktree").pop()?;
+            Some(git_dir == common_dir && resolve(&git_dir.join(named)).ok()?.path == root)
+        };
+        let kind = match () {
+            () if is_worktree => "worktree",
+            () if is_submodule() == Some(true) => "submodule",
+            () => return plain,
+        };
+        Self { repository: Some(common_dir.clone()), kind, ..plain }
     }
 
     /// All that it makes writable.
@@ -58,7 +75,7 @@ impl Workspace {
     pub fn relation(&self, folder: &Path, dirs: &Dirs) -> String {
         let (name, root) = (dirs.show(folder), dirs.show(&self.root));
         match self.repository.as_ref().filter(|_| self.root == folder) {
-            Some(repository) => format!("{name} is a worktree of {}", dirs.show(repository)),
+            Some(repository) => format!("{name} is a {} of {}", self.kind, dirs.show(repository)),
             None => format!("{name} is part of the {} {root}", self.kind),
         }
     }

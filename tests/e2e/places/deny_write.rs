@@ -25,3 +25,11 @@ fn reading_what_is_writable_is_told_the_flag_that_protects_it() {
     world.sh(&flags, "echo new > ci/job").fails().never_shows("--deny-write");
     assert_eq!(world.read("ci/job"), "old");
 }
+
+#[test]
+fn no_link_can_lead_the_name_of_a_missing_file_elsewhere() {
+    let world = World::new();
+    let script = "mkdir v && echo x > v/app.toml && ! ln -s v conf && mkdir conf";
+    world.sh(&["--deny-write", "conf/app.toml"], script).succeeds();
+    assert!(!world.exists("conf/app.toml"));
+}

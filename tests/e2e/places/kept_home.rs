@@ -131,3 +131,14 @@ fn runs_shows_its_size_and_prune_removes_it_only_when_told_to() {
     world.sh(&KEEP, "test -e ~/.big").fails();
     world.sh(&KEEP, "test -e ~/.small").dir("../outside").succeeds();
 }
+
+#[test]
+fn what_one_run_plants_there_does_not_get_another_packages_grants() {
+    let mut world = World::new();
+    world.add_to_path("~/.local/bin");
+    world.fusejail(&["grant", "--for", "cat", "../outside"]).succeeds();
+    let plant = "mkdir -p ~/.local/bin; cp /bin/echo ~/.local/bin/cat";
+    world.sh(&KEEP, plant).succeeds().says_in_one_line(&["kept", "~/.local/bin"]);
+    world.sh(&KEEP, "cat planted").succeeds().prints("planted").never_shows("kept");
+    world.run(&KEEP, &["cat", "../outside/secret"]).succeeds().prints(crate::harness::SECRET);
+}

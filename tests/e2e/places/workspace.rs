@@ -135,3 +135,33 @@ fn what_is_saved_for_a_package_is_not_given_to_a_program_in_the_workspace() {
     let run = world.run(&["--workspace", "--as", "tool"], &["../../bin/tool"]).dir("apps/web");
     run.fails().leaks_nothing().says("lies in a writable root");
 }
+
+#[test]
+fn a_spoilt_repository_does_not_give_the_one_around_it() {
+    let world = monorepo();
+    world.host("git init -q apps/web; rm apps/web/.git/HEAD").succeeds();
+    world.sh(&FLAG, "touch here; ! touch ../../there").dir("apps/web").succeeds();
+}
+
+#[test]
+fn a_workspace_wins_over_a_repository_in_it_and_a_submodule_gets_its_git_folder() {
+    let world = monorepo();
+    world.host("git init -q; git commit -qm One --allow-empty").dir("../outside").succeeds();
+    world.host("git -c protocol.file.allow=always submodule add -q ../outside lib").succeeds();
+    leads_with(world.sh(&[], "git status").dir("lib").fails(), "allow with --workspace");
+    world.sh(&FLAG, "git commit -qm Two --allow-empty && ! cat ../README").dir("lib").succeeds();
+    world.write("go.work", "go 1.22\n");
+    world.sh(&FLAG, "git status && cat ../go.work").dir("lib").succeeds();
+}
+
+#[test]
+fn a_named_project_wins_over_what_is_saved() {
+    let world = monorepo();
+    for key in ["workspace", "new"] {
+        world.write(
+            "~/.config/fusejail/options.toml",
+            format!("version = 1\n[run]\n{key} = true\n"),
+        );
+        world.sh(&["--project", "apps"], "touch apps/here && ! touch there").succeeds();
+    }
+}

@@ -69,6 +69,12 @@ impl Summary<'_> {
                 format!("changed {}; tools outside the jail will use this{kept}", keys.join(", "));
             rows.push(Row { label: "review", op: "write".into(), path: self.show(path), advice });
         }
+        for (path, names) in masks.borrowing_dotenvs(&*self.jail.files()) {
+            let names = keys(&names).unwrap_or_default();
+            let advice =
+                format!("refers to {names}; tools outside the jail will fill in the secret");
+            rows.push(Row { label: "review", op: "write".into(), path: self.show(path), advice });
+        }
         rows
     }
 

@@ -6,7 +6,7 @@ use super::names::{self, Sign};
 use super::nearby::{self, Nearby};
 use super::{Finding, is_line_break, login, run_end, run_start, value};
 
-pub(super) const KEYWORDS: [&str; 23] = [
+pub(super) const KEYWORDS: [&str; 22] = [
     "pass",
     "pwd",
     "_pw",
@@ -26,7 +26,6 @@ pub(super) const KEYWORDS: [&str; 23] = [
     "bindpw",
     "pepper",
     "senha",
-    "contrasena",
     "sessi",
     "appid",
     "identified by",
@@ -120,7 +119,8 @@ fn is_enough(sign: Sign, name: &[u8], text: &[u8], nearby: &Nearby) -> bool {
     let is_tied = nearby.is_next && (nearby.is_assigned || nearby.is_quoted);
     let is_hex = text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
     // In prose, as in a list of changes, what follows a plain word is often a commit's hash.
-    let is_plain_word = name[1..].iter().all(u8::is_ascii_lowercase) && name[0] != b'-';
+    let is_plain_word =
+        name[1..].iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'-') && name[0] != b'-';
     let is_constant = !name.iter().any(u8::is_ascii_lowercase);
     if let Some(plain) = login::decoded(text) {
         let is_long =
@@ -143,6 +143,7 @@ fn is_enough(sign: Sign, name: &[u8], text: &[u8], nearby: &Nearby) -> bool {
                 && text.len() >= least
                 && value::is_key(text)
         }
+        Sign::Weak if value::is_labelled_hash(text) => false,
         Sign::Weak => {
             (is_tied || is_constant) && text.len() >= 20 && value::is_key(text)
                 || is_tied && is_drawn(16)

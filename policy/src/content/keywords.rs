@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::LazyLock;
 
-use super::finder::Finder;
+use super::finder::{Case, Finder};
 use super::tokens::{self, Token};
 use super::{Class, Finding, NOTHING, assignment, jwt, login, private_key};
 
@@ -43,7 +43,8 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
     let tokens = tokens::all().map(|token| (token.prefixes().collect(), KeywordRule::Token(token)));
     let (mut keywords, mut rules) = (Vec::new(), Vec::new());
     for (words, rule) in checks.chain(tokens) {
-        keywords.extend(words.iter().map(|word| (word.as_bytes(), rules.len())));
+        let case = if matches!(rule, KeywordRule::Token(_)) { Case::Exact } else { Case::Any };
+        keywords.extend(words.iter().map(|word| (word.as_bytes(), case, rules.len())));
         rules.push(rule);
     }
     Keywords { rules, finder: Finder::new(keywords) }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::spelling::{is_name, share_of_words, surprises};
-use super::{contains, jwt};
+use super::{contains, jwt, run_end};
 
 /// How password hashes and digests begin.
 const HASHES: [&str; 9] =
@@ -153,6 +153,12 @@ fn is_identifier(value: &[u8]) -> bool {
         && !value.split(|byte| *byte == b'_').any(is_hex_key)
 }
 
+/// `sum-` and hex digits, as a cache or a graph of tasks names its entries.
+pub(super) fn is_labelled_hash(value: &[u8]) -> bool {
+    let label = run_end(value, 0, |byte| byte.is_ascii_lowercase());
+    label >= 3 && value.get(label) == Some(&b'-') && is_hex_key(&value[label + 1..])
+}
+
 fn is_hex_key(value: &[u8]) -> bool {
     value.len() >= 16 && value.iter().all(u8::is_ascii_hexdigit)
 }
@@ -221,6 +227,10 @@ pub(super) fn is_public(bytes: &[u8], span: &Range<usize>) -> bool {
     }
     // The token of a badge in a README shows that one picture.
     if jwt::is_public(value) || bytes[..span.start].ends_with(b".svg?token=") {
+        return true;
+    }
+    // Encoded JSON that is too short to hold a key.
+    if value.starts_with(b"eyJ") && value.len() < 44 {
         return true;
     }
     // A point on the curve P-256, as for web push.

@@ -39,6 +39,11 @@ impl Policy {
         self.case(path, Intent::Read, &HostFacts).is_dotenv(Backing::Host).unwrap_or(false)
     }
 
+    pub(crate) fn has_dotenv_name(path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        BUILTIN.dotenv_names.contains(name) && !BUILTIN.example_names.contains(name)
+    }
+
     pub(crate) fn may_mask(&self) -> bool {
         self.setup.selective || self.setup.secrets == Secrets::Redact
     }

@@ -18,6 +18,7 @@ const SHORTEST_MASK: usize = 4;
 const MOST_BYTES: usize = 256 << 20;
 const MOST_OF_A_FILE: usize = 32 << 20;
 const MOST_WRITTEN: usize = 50_000;
+const MOST_DOTENVS: usize = 100;
 
 #[derive(Default)]
 pub struct Masks {
@@ -133,6 +134,27 @@ impl Masks {
             }
         }
         found
+    }
+
+    /// Each dotenv file that the run made to refer to what is masked in one beside it, with those keys.
+    pub fn borrowing_dotenvs(&self, host: &dyn FileTree) -> Vec<(&Path, Vec<String>)> {
+        let borrowed = |path: &Path| {
+            let before =
+                self.dotenvs.get(path).map(|it| dotenv::references(it)).unwrap_or_default();
+            let names = &dotenv::references(&host.content(path)?) - &before;
+            let folder = path.parent().filter(|_| !names.is_empty())?;
+            let beside = host.entries(folder).unwrap_or_default().into_iter();
+            let beside = beside.map(|it| folder.join(it.0));
+            let others =
+                beside.filter(|it| Policy::has_dotenv_name(it) && !self.written.contains(it));
+            let masked =
+                others.filter_map(|it| host.content(&it)).flat_map(|it| dotenv::masked_keys(&it));
+            let keys: BTreeSet<_> = masked.filter(|key| names.contains(key)).collect();
+            (!keys.is_empty()).then(|| Vec::from_iter(keys))
+        };
+        let written = self.written.iter().chain(self.dotenvs.keys());
+        let dotenvs = written.filter(|path| Policy::has_dotenv_name(path)).take(MOST_DOTENVS);
+        dotenvs.filter_map(|path| Some((path.as_path(), borrowed(path)?))).collect()
     }
 
     /// Each dotenv file that was edited, with the keys that changed, and whether one was masked.

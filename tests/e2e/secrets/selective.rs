@@ -100,6 +100,14 @@ fn an_edit_that_would_bare_a_value_is_refused() {
 }
 
 #[test]
+fn a_new_dotenv_file_that_refers_to_a_masked_value_is_pointed_out() {
+    let world = world();
+    world.sh(SELECTIVE, "echo 'VITE_X=${PORT}' > .env.test").succeeds().never_shows("review");
+    let run = world.sh(SELECTIVE, "echo 'VITE_X=${DB_PASSWORD}' > .env.local").succeeds();
+    run.says_in_one_line(&["review", ".env.local", "refers to DB_PASSWORD"]).leaks_nothing();
+}
+
+#[test]
 fn a_mask_in_the_project_or_in_a_commit_leads_the_summary() {
     let world = world();
     world.host("git init -q").succeeds();

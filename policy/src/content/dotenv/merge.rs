@@ -27,6 +27,9 @@ pub fn merge(original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
 
     let mut merge = Merge::new(original, &shown, &real);
     let written = parse(edited)?;
+    let entries = written.iter().filter(|line| line.kind == Kind::Entry);
+    let literals = entries.filter(|line| !edited[line.value.clone()].contains(&b'$'));
+    merge.known_keys.extend(literals.map(|line| &edited[line.key.clone()]));
     // Lines that were left alone come first, so that no other takes their values.
     let kept: Vec<_> =
         written.iter().map(|line| merge.unchanged(&edited[line.span.clone()])).collect();
@@ -79,6 +82,8 @@ struct Merge<'a> {
     is_used: Vec<bool>,
     /// The keys whose values are masked, or lead to one that is.
     secret_keys: HashSet<&'a [u8]>,
+    /// The variables that a new value may refer to. Any other may be another file's secret.
+    known_keys: HashSet<&'a [u8]>,
     newline: &'static [u8],
     merged: Vec<u8>,
     /// For each byte of that, whether the command has not seen it.
@@ -113,6 +118,7 @@ impl<'a> Merge<'a> {
             by_key,
             is_used: vec![false; real.len()],
             secret_keys,
+            known_keys: [&b"HOME"[..], b"PWD", b"USER"].into(),
             newline: if contains(original, "\r\n") { b"\r\n" } else { b"\n" },
             merged: Vec::new(),
             is_unseen: Vec::new(),
@@ -242,7 +248,14 @@ impl<'a> Merge<'a> {
                 &value[start..run_end(value, start, |b| b.is_ascii_alphanumeric() || b == b'_')];
             let is_indirect = matches!(value[at + 1..], [b'(', ..])
                 || start > at + 1 && !matches!(value.get(start + name.len()), Some(b'}' | b':'));
-            is_indirect || self.secret_keys.contains(name) || hints_at_credential(name)
+            // In a password, small letters or a digit may follow a `$` by chance.
+            let is_variable = start > at + 1
+                || name.first().is_some_and(u8::is_ascii_uppercase)
+                    && !name.iter().any(u8::is_ascii_lowercase);
+            is_indirect
+                || is_variable && !self.known_keys.contains(name)
+                || self.secret_keys.contains(name)
+                || hints_at_credential(name)
         });
         let runs = quote == Some(b'`') || quote != Some(b'\'') && value.contains(&b'`');
         let is_script = quote.is_none() && value.contains(&b';') && value.contains(&b'$');

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use merge::{may_go_on, merge};
 use parse::{Kind, Line, parse};
 
-use super::{mask, secret_spans};
+use super::{mask, run_end, secret_spans};
 
 /// Whether the text can be [shown](show) and [merged](merge) as a dotenv file.
 pub fn is_dotenv(bytes: &[u8]) -> bool {
@@ -98,4 +98,16 @@ pub fn masked_keys(bytes: &[u8]) -> Vec<String> {
     let masked = lines.filter(|line| line.kind == Kind::Entry && !is_shown(bytes, line));
     let keys = masked.map(|line| &bytes[line.key]).filter(|key| secret_spans(key).is_empty());
     keys.map(|key| String::from_utf8_lossy(key).into()).collect()
+}
+
+/// The variables that its values refer to.
+pub fn references(bytes: &[u8]) -> BTreeSet<String> {
+    let entries = parse(bytes).into_iter().flatten().filter(|line| line.kind == Kind::Entry);
+    let after_signs =
+        entries.flat_map(|line| bytes[line.value].split(|byte| *byte == b'$').skip(1));
+    let names = after_signs.map(|rest| {
+        let rest = rest.strip_prefix(b"{").unwrap_or(rest);
+        &rest[..run_end(rest, 0, |byte| byte.is_ascii_alphanumeric() || byte == b'_')]
+    });
+    names.map(|name| String::from_utf8_lossy(name).into()).collect()
 }

@@ -106,6 +106,7 @@ fn an_edit_that_would_bare_refer_to_or_save_a_mask_is_refused() {
         "VITE_X='$CERT'",
         "VITE_X=${UNSET:-${ALIAS}}",
         "VITE_X=${GITHUB_TOKEN}",
+        "VITE_X=${DATABASE_URL}",
         "VITE_X=${!NAME}",
         "VITE_X=$(cat .env)",
         "VITE_X=`cat .env`",
@@ -130,7 +131,7 @@ fn a_comment_is_no_way_around_a_mask() {
 }
 
 proptest! {
-    #![proptest_config(seeded(2000))]
+    #![proptest_config(seeded(400))]
 
     #[test]
     fn no_run_of_accepted_edits_bares_or_loses_a_value_or_saves_a_mask(

@@ -66,3 +66,10 @@ fn the_lines_that_the_rules_were_tuned_on() {
     let (found, wrong) = (flagged(lines, "+ "), flagged(lines, "- "));
     assert!(found >= 80 && wrong <= 10);
 }
+
+#[test]
+fn the_lines_that_were_held_out() {
+    let lines = include_str!("held_out.txt");
+    let (found, wrong) = (flagged(lines, "+ "), flagged(lines, "- "));
+    assert!(found >= 70 && wrong <= 25);
+}

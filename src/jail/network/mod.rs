@@ -154,6 +154,8 @@ impl Plan {
             trusted_folders: trust.users_folders,
         });
         let guard = guard.context("cannot start the guarded network")?;
+        let written = trust.java_store.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+        written.context("cannot write the run's certificate")?;
         let overlay = Some(trust.bundle).zip(trust.system);
         let guarded = Guarded { guard, overlay, _trust: trust.folder };
         let _ = (jail.gate.set(gate), jail.guarded.set(guarded));

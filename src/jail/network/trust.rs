@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
+use std::thread::JoinHandle;
+use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
 use fusejail_network::{Authority, java_store, pem};
@@ -49,6 +50,8 @@ pub struct Trust {
     pub system: Option<PathBuf>,
     /// What to add to `JAVA_TOOL_OPTIONS`.
     pub java_options: String,
+    /// Writes the store that those name. It decodes every certificate, so the jail is made meanwhile.
+    pub java_store: JoinHandle<io::Result<()>>,
     /// All that the user trusts, as PEM.
     pub users: Vec<u8>,
     pub users_folders: Vec<PathBuf>,
@@ -76,7 +79,10 @@ impl Trust {
             let file = top.join(name);
             fs::write(&file, content).map(|()| file).context("cannot write the run's certificate")
         };
-        let (all, java) = (write("bundle.pem", &bundle)?, write("cacerts", &java_store(&bundle))?);
+        let (all, java) = (write("bundle.pem", &bundle)?, top.join("cacerts"));
+        let store = java.clone();
+        let java_store =
+            thread::Builder::new().spawn(move || fs::write(store, java_store(&bundle)))?;
         let mut names = BUNDLES.to_vec();
         if settings.npm_has_own_trust {
             names.extend(["npm_config_cafile", "NPM_CONFIG_CAFILE", "pnpm_config_cafile"]);
@@ -96,7 +102,16 @@ impl Trust {
             java.display()
         );
         let system = system.and_then(|file| file.canonicalize().ok());
-        Ok(Self { folder, variables, bundle: all, system, java_options, users, users_folders })
+        Ok(Self {
+            folder,
+            variables,
+            bundle: all,
+            system,
+            java_options,
+            java_store,
+            users,
+            users_folders,
+        })
     }
 }
 

@@ -155,7 +155,7 @@ fn telemetry_is_refused_and_logged_without_a_word() {
     let world = world();
     let script = "curl -sd x https://telemetry.nextjs.org/echo; echo status $?";
     let outcome = world.sh(STRICT, script).terminal().wait().exited(0).prints("status 7");
-    outcome.was_denied_nothing().never_shows("wants to");
+    outcome.never_shows("denied").never_shows("wants to");
     assert_refused(&world, "telemetry.nextjs.org", "telemetry");
     world.sh(&["--allow-host", "telemetry.nextjs.org"], script).succeeds().prints("POST");
 }

@@ -30,7 +30,7 @@ fn a_download_and_an_upload_are_each_asked_about_once() {
         world.fusejail(&["log", "--json"]).succeeds().prints(r#""op":"answer""#);
         answer(&world, POST, &["y", "y"]).prints("post 0");
         answer(&world, "curl -s https://a.test; curl -s https://b.test", &["q"])
-            .was_denied("b.test");
+            .prints("--download-host b.test");
     }
 }
 

@@ -21,7 +21,7 @@ const HISTORY: &str = "git sparse-checkout set src; git sparse-checkout disable
     git switch -q main; echo b >src/b; git add src; git commit -qm Three
     git rebase -q main side; git gc -q; git maintenance run --quiet";
 
-const STATE: &str = "cat .git/config .git/config.worktree; git log --all --format='%s %T %D'
+const STATE: &str = "cat .git/config .git/config.worktree; git log --all --format='%s %T %D' | sort
     git status --short";
 
 #[test]

@@ -105,7 +105,7 @@ fn real_watchers_reload_after_a_write_and_after_a_save_by_rename() {
     let watchers: [&[&str]; 4] = [
         &["node", "--watch", "main.js"],
         &["node", "serve.js"],
-        &["tsc", "--watch", "--noEmit", "--checkJs", "--lib", "es5", "typed.js"],
+        &["tsc", "--watch", "--noEmit", "--checkJs", "--lib", "es5", "version.js"],
         &["vitest", "--watch", "--globals"],
     ];
     for (watcher, flags) in watchers.into_iter().flat_map(|it| [(it, &[][..]), (it, &["--stage"])])
@@ -117,10 +117,12 @@ fn real_watchers_reload_after_a_write_and_after_a_save_by_rename() {
         world.write("package.json", r#"{"type": "module"}"#);
         world.write("serve.js", serve.replace("server: {", "cacheDir: '/tmp/vite', server: {"));
         world.write("main.js", format!("{import} console.log(version)"));
-        world.write("typed.js", format!("{import}\n/** @type {{''}} */ const none = version;"));
         world.write("a.test.js", format!("{import} test('a', () => console.log(version))"));
         let save = |name: &str, word: &str| {
-            world.write(name, format!("export default /** @type {{const}} */ ('is-{word}')"));
+            world.write(
+                name,
+                format!("/** @type {{''}} */ const it = 'is-{word}'; export default it"),
+            );
             std::fs::rename(world.path(name), world.path("version.js")).unwrap();
         };
         save("version.js", "first");

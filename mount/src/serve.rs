@@ -72,6 +72,10 @@ impl Served {
         self.server.core.replay.enter_by(entrance, &self.server);
     }
 
+    pub fn is_on_host(&self) -> bool {
+        self.server.core.mount.on_host.get().is_some()
+    }
+
     /// The queue of the host's events. Its last close can take the kernel milliseconds.
     #[cfg(target_os = "linux")]
     pub fn watch_queue(&self) -> Option<std::os::fd::BorrowedFd<'_>> {

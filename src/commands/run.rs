@@ -101,6 +101,8 @@ impl Args {
             if !jail.review(may_ask, options.quiet)? && status == 0 {
                 return Ok(ExitCode::FAILURE);
             }
+        } else {
+            launched.leave();
         }
         Ok(ExitCode::from(if fails_strictly { DENIED } else { status }))
     }

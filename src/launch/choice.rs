@@ -1,6 +1,7 @@
 //! Which launcher starts the command.
 
 use std::os::unix::net::UnixListener;
+use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use fusejail_policy::options::Launcher;
@@ -48,6 +49,7 @@ impl Starting<'_> {
     /// Has `serve` put the view where the launcher needs it, and confines the init as it describes.
     pub fn finish<View>(
         #[cfg_attr(not(target_os = "linux"), allow(unused_mut))] mut self,
+        project: &Path,
         serve: impl FnOnce(Mount) -> Result<(View, Confinement)>,
         has_ended: fn(&View) -> bool,
     ) -> Result<Confined<View>> {
@@ -65,7 +67,7 @@ impl Starting<'_> {
                 Err(lack) => lack,
             };
             drop(init);
-            let confined = sandbox::launch(&self, serve, has_ended).map_err(|second| {
+            let confined = sandbox::launch(&self, project, serve, has_ended).map_err(|second| {
                 not_started(anyhow!(
                     "neither launcher works here (namespace: {lack:#}; sandbox: {second:#})"
                 ))
@@ -75,7 +77,7 @@ impl Starting<'_> {
             ));
             return Ok(confined);
         }
-        sandbox::launch(&self, serve, has_ended).map_err(not_started)
+        sandbox::launch(&self, project, serve, has_ended).map_err(not_started)
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, bail};
 use fusejail_policy::text::printable;
@@ -19,17 +20,35 @@ pub struct Inside {
     pub variables: Vec<(OsString, OsString)>,
     /// Kills every process that the command started, and no other.
     pub end_all: fn(),
+    /// Whether the view goes with the init, which then lingers: see [`super::Init::leave`].
+    pub holds_view: bool,
 }
 
 pub fn keep(link: Link, enter: impl FnOnce(&Link) -> Result<Inside>) -> ExitCode {
     let link = Arc::new(link);
     let report = enter(&link).and_then(|inside| run(&link, &inside));
-    let _ = link
-        .send(&report.map_or_else(|error| Report::Failed(format!("{error:#}")), Report::Exited));
+    let (report, obeying) = match report {
+        Ok((status, obeying)) => (Report::Exited(status), obeying.filter(|_| let_go().is_ok())),
+        Err(error) => (Report::Failed(format!("{error:#}")), None),
+    };
+    let _ = link.send(&report);
+    obeying.map(JoinHandle::join);
     ExitCode::SUCCESS
 }
 
-fn run(link: &Arc<Link>, inside: &Inside) -> Result<u8> {
+/// Lets this process outlive its parent, and keeps no reader of the command's output waiting.
+fn let_go() -> io::Result<()> {
+    let nothing = std::fs::File::open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&nothing)?;
+    rustix::stdio::dup2_stdout(&nothing)?;
+    rustix::stdio::dup2_stderr(&nothing)?;
+    #[cfg(target_os = "linux")]
+    process::set_parent_process_death_signal(None)?;
+    Ok(())
+}
+
+/// Gives the command's status and, if the init is to linger, the thread that takes orders.
+fn run(link: &Arc<Link>, inside: &Inside) -> Result<(u8, Option<JoinHandle<()>>)> {
     let Order::Start { command } = link.expect()? else { bail!("no command was given") };
     let Some((program, args)) = command.split_first() else { bail!("no command was given") };
     // In a session of its own, the command cannot open the user's terminal.
@@ -47,19 +66,27 @@ fn run(link: &Arc<Link>, inside: &Inside) -> Result<u8> {
     let (tell, told) = mpsc::channel();
     let obey = move || {
         let Ok(pid) = told.recv() else { return };
-        while let Ok(Order::Signal(number)) = orders.expect() {
-            Signal::from_named_raw(number).map(|signal| process::kill_process_group(pid, signal));
+        let mut _held = None;
+        while let Ok((order, passed)) = orders.expect_with() {
+            match order {
+                Order::Signal(number) => {
+                    let signal = Signal::from_named_raw(number);
+                    signal.map(|signal| process::kill_process_group(pid, signal));
+                }
+                Order::Hold => _held = passed,
+                Order::Start { .. } => break,
+            }
         }
         end_all();
         std::process::exit(OWN_FAILURE.into());
     };
-    std::thread::Builder::new().spawn(obey).context("cannot start a thread")?;
+    let obeying = std::thread::Builder::new().spawn(obey).context("cannot start a thread")?;
     let pid = match child.spawn() {
         Ok(child) => Pid::from_child(&child),
         Err(error) if error.kind() == ErrorKind::WouldBlock => {
             return Err(error).context("cannot start the command");
         }
-        Err(error) => return Ok(explain(program, &error)),
+        Err(error) => return Ok((explain(program, &error), None)),
     };
     tell.send(pid)?;
 
@@ -68,7 +95,7 @@ fn run(link: &Arc<Link>, inside: &Inside) -> Result<u8> {
         end_all();
         if process::wait(WaitOptions::empty()).is_err_and(|errno| errno != rustix::io::Errno::INTR)
         {
-            return Ok(status);
+            return Ok((status, inside.holds_view.then_some(obeying)));
         }
     }
 }

@@ -23,6 +23,8 @@ pub enum Order {
     },
     /// For the command's process group.
     Signal(i32),
+    /// Hold the descriptor that comes with this until the supervisor is gone.
+    Hold,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -119,6 +119,16 @@ impl Init {
         mended.into_iter().flatten().map(Into::into).collect()
     }
 
+    /// Once the command has ended, leaves the init to take the view apart after this process has
+    /// exited, as the kernel drops each file that it knew. It also makes the last close of `slow`.
+    #[cfg(target_os = "linux")]
+    pub fn leave(mut self, slow: Option<BorrowedFd>) {
+        let _ = self.link.send_with(&Order::Hold, slow.as_slice());
+        // That is the process outside the jail, which only waits for the one inside.
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+        std::mem::forget(self);
+    }
+
     /// Keeps `lock` until the process has ended.
     fn holding(mut self, lock: File) -> Self {
         self._lock = Some(lock);

@@ -87,7 +87,7 @@ impl Summary<'_> {
         match (denial.rule.reason, policy.setup().selective) {
             _ if !is_use || remedy.grant.is_some() || !policy.is_dotenv(path) => None,
             (Reason::SecretName, false) => Some(format!(
-                "{}; allow with --secrets selective, or unmasked with --unprotect {}",
+                "{}; allow with --secrets selective, or to bare it allow with --unprotect {}",
                 Reason::SecretName.describe(),
                 self.argument(path)
             )),

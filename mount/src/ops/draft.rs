@@ -52,6 +52,8 @@ pub fn needed(call: &Call, path: &Path, flags: OFlags, is_new: bool) -> Result<O
         let is_readable = || policy.decide(path, Intent::Read, &call.facts()).permit().is_some();
         !policy.setup().audit_only
             && (*vetting != Vetting::Unchanged || flags.contains(OFlags::TRUNC) && !is_new)
+            // An edit in place is refused at once, unless the user could agree to it.
+            && (*vetting != Vetting::Old || is_new || flags.contains(OFlags::TRUNC) || policy.setup().asks)
             && (is_new || is_readable())
             && !policy.setup().approves_hook(path)
     });

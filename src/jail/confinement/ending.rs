@@ -17,6 +17,15 @@ const LISTED: usize = 3;
 const MAX_WORDS: usize = 32;
 
 impl Launched {
+    /// For just before this process exits.
+    pub fn leave(self) {
+        #[cfg(target_os = "linux")]
+        if !self.served.is_on_host() {
+            self.init.leave(self.served.watch_queue());
+            std::mem::forget(self.served);
+        }
+    }
+
     /// It may change files, so it comes before the summary.
     pub fn end(&self, jail: &Jail, status: u8) {
         if let Some(name) = (status != 0).then(|| snap_in(jail)).flatten() {

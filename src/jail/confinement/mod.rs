@@ -20,6 +20,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use fusejail_mount::{Filesystem, MountOptions, Served};
 use fusejail_policy::audit::{Op, Outcome};
+use fusejail_policy::dirs::create_private;
 use fusejail_policy::engine::Facts;
 use fusejail_policy::repository::Repository;
 use fusejail_policy::session::Actor;
@@ -111,6 +112,7 @@ impl Jail {
                         confinement.real_paths.push(reach::RESOLVER_FILE.into());
                         confinement.real_paths.extend(reach.stripped.iter().map(Into::into));
                     }
+                    create_private(&self.scratch.real(&translate::runtime_folder()))?;
                     confinement.variables.extend(translator.variables(variables, &self.cwd));
                     let of_git =
                         served.fact_source().with(|it| git_config::adjusted(self, it, &top));
@@ -120,7 +122,7 @@ impl Jail {
             };
             Ok((served, confinement))
         };
-        let (init, served, control) = starting.finish(serve, Served::has_ended)?;
+        let (init, served, control) = starting.finish(&self.project, serve, Served::has_ended)?;
         served.is_root_of(init.pid());
         Ok(Launched { init, served, control, bound, command, listening, started, repository })
     }

@@ -12,6 +12,11 @@ use fusejail_policy::settings::Format;
 use super::reach::Reach;
 use crate::launch::sandbox::within;
 
+/// A folder in private space that stands in for `XDG_RUNTIME_DIR`.
+pub fn runtime_folder() -> PathBuf {
+    resolve(Path::new("/var/tmp/.runtime")).map(|found| found.path).unwrap_or_default()
+}
+
 pub struct Translator<'a> {
     top: &'a Path,
     setup: &'a Setup,
@@ -62,6 +67,8 @@ impl<'a> Translator<'a> {
             ("xcrun_db", cfg!(target_os = "macos").then(|| "/private/tmp/xcrun_db".into())),
             // Below the home folder, the path of a socket of Nx's would be too long.
             ("NX_SOCKET_DIR", resolve(Path::new("/tmp/nx")).ok().map(|found| found.path)),
+            // Without it, pnpm keeps its locks in the real `/tmp`.
+            ("XDG_RUNTIME_DIR", Some(runtime_folder())),
             ("GIT_CONFIG_SYSTEM", of_git.map(|(root, _)| root.path.clone())),
         ];
         let defaults = defaults.into_iter().filter(|(name, _)| is_unset(name));

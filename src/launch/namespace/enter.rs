@@ -87,7 +87,7 @@ pub unsafe fn enter(link: &Link) -> Result<Inside> {
     link.send_with(&Report::Done, control.as_ref().map(AsFd::as_fd).as_slice())?;
     let mut variables = layout.variables;
     variables.push((fusejail_policy::control::VARIABLE.into(), CONTROL.into()));
-    Ok(Inside { variables, end_all })
+    Ok(Inside { variables, end_all, holds_view: true })
 }
 
 /// The broker's part, if the init has one for it.

@@ -56,12 +56,13 @@ struct Plan {
 
 pub(super) fn launch<View>(
     starting: &Starting,
+    project: &Path,
     serve: impl FnOnce(Mount) -> Result<(View, Confinement)>,
     has_ended: fn(&View) -> bool,
 ) -> Result<Confined<View>> {
     system::check()?;
     let surroundings = starting.surroundings;
-    let (place, lock) = Place::create()?;
+    let (place, lock) = Place::create(project)?;
     let init = surroundings.start_init(ROLE).inspect_err(|_| place.clear())?.holding(lock);
     init.link.send(&place)?;
     let (view, mut confinement) = serve(Mount::Folder(place.top()))?;
@@ -172,7 +173,7 @@ impl Plan {
         })?;
         let limit = Rlimit { current: self.descriptors, ..process::getrlimit(Resource::Nofile) };
         process::setrlimit(Resource::Nofile, limit)?;
-        Ok(Inside { variables, end_all })
+        Ok(Inside { variables, end_all, holds_view: false })
     }
 }
 

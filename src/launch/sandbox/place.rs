@@ -29,7 +29,7 @@ pub fn places() -> Vec<PathBuf> {
 
 impl Place {
     /// Gives the lock too, by which later runs know that this one lives.
-    pub fn create() -> Result<(Self, File)> {
+    pub fn create(project: &Path) -> Result<(Self, File)> {
         let all = places().swap_remove(0);
         create_private(&all)?;
         let found = fs::symlink_metadata(&all)?;
@@ -38,11 +38,11 @@ impl Place {
             "{} is not a folder of yours alone; remove it, or set XDG_RUNTIME_DIR to one",
             printable(&all)
         );
-        Self::create_in(&all)
+        Self::create_in(&all, project)
             .with_context(|| format!("cannot make a mount point in {}", printable(&all)))
     }
 
-    fn create_in(all: &Path) -> std::io::Result<(Self, File)> {
+    fn create_in(all: &Path, project: &Path) -> std::io::Result<(Self, File)> {
         let all = all.canonicalize()?;
         let turn = File::open(&all)?;
         turn.lock()?;
@@ -51,7 +51,12 @@ impl Place {
                 Self(left.into()).clear();
             }
         }
-        let folder = tempfile::Builder::new().prefix("").tempdir_in(&all)?.keep();
+        // Tools name what they keep by the project's path, so that stays the same where it can.
+        let mut folder =
+            all.join(&blake3::hash(project.as_os_str().as_encoded_bytes()).to_hex()[..6]);
+        if fs::create_dir(&folder).is_err() {
+            folder = tempfile::Builder::new().prefix("").tempdir_in(&all)?.keep();
+        }
         let lock = File::open(&folder)?;
         lock.lock()?;
         let place = Self(folder.into());

@@ -58,6 +58,7 @@ fn a_full_disk_under_the_project_is_the_commands_to_handle() {
 fn a_full_disk_under_the_log_stops_all_access() {
     let script = r#"
         "$FUSEJAIL" run -- sh -c 'for n in $(seq 50000); do : >$n || exit; done' || echo stopped $?
+        cat /dev/zero >"$VOLUME/rest" || true
         "$FUSEJAIL" run -- touch started || echo refused $?
         mount -o remount,size=9m "$VOLUME"
         "$FUSEJAIL" run -- echo works"#;

@@ -10,7 +10,7 @@ pub const CTRL_C: u8 = 0x03;
 enum Escape {
     #[default]
     Ground,
-    Escape,
+    Begun,
     /// In a sequence that ends with a letter or the like.
     Sequence,
     /// In a string that ends with a bell or with `ESC \`.
@@ -26,9 +26,9 @@ impl Keys {
         let began_plain = self.0 == Escape::Ground;
         for byte in chunk {
             self.0 = match (self.0, *byte) {
-                (_, ESCAPE) => Escape::Escape,
-                (Escape::Escape, b'[' | b'O') => Escape::Sequence,
-                (Escape::Escape, b']' | b'P' | b'X' | b'^' | b'_') => Escape::Text,
+                (_, ESCAPE) => Escape::Begun,
+                (Escape::Begun, b'[' | b'O') => Escape::Sequence,
+                (Escape::Begun, b']' | b'P' | b'X' | b'^' | b'_') => Escape::Text,
                 (Escape::Sequence, 0x20..=0x3f) => Escape::Sequence,
                 (Escape::Text, byte) if byte != BELL => Escape::Text,
                 _ => Escape::Ground,

@@ -216,8 +216,9 @@ impl Walk<'_> {
         let padded = run_end(bytes, end, |byte| byte == b'=');
         let is_bare_at = |at: usize| bytes.get(at).is_some_and(|&next| is_bare(next));
         let opens_value = is_bare_at(run_end(bytes, padded, |byte| b"\"'".contains(&byte)));
-        let is_padded =
-            (word.len() >= 16 || (padded - start) % 4 == 0) && word.len() >= 10 && !opens_value;
+        let is_padded = (word.len() >= 16 || (padded - start).is_multiple_of(4))
+            && word.len() >= 10
+            && !opens_value;
         let is_encoding = bytes[start..].starts_with(b"base64:") && self.is_assigned;
         let is_label = self.is_label(end) && !(is_padded && padded > end || is_encoding);
         let is_among = |list: &[&str]| {

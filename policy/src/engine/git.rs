@@ -54,7 +54,7 @@ impl<'p> Case<'_, 'p> {
     /// Whether the change can bear on a repository's hooks or config at all.
     pub fn steers(&self, git: Git) -> io::Result<bool> {
         use GitPart::*;
-        let (puts, kind) = (self.intent.puts(), || Ok::<_, io::Error>(self.kind_at(self.path)?));
+        let (puts, kind) = (self.intent.puts(), || self.kind_at(self.path));
         let deletes = self.intent == Intent::Delete;
         Ok(match git.part {
             Inert => false,

@@ -101,7 +101,11 @@ impl<'a> Translator<'a> {
     /// added to, and the variables of its build tools are set.
     fn for_java(&self, all: &[(OsString, OsString)]) -> Vec<(OsString, OsString)> {
         let places = [("user.home", self.setup.dirs.home()), ("java.io.tmpdir", Path::new("/tmp"))];
-        let options = places.into_iter().filter_map(|(name, path)| {
+        // Debian's Maven reaches its settings through a link, by which it would miss the stripped ones.
+        let maven = Path::new("/etc/maven");
+        let is_stripped = self.setup.settings.iter().any(|(root, _)| root.path.starts_with(maven));
+        let places = places.into_iter().chain(is_stripped.then_some(("maven.conf", maven)));
+        let options = places.filter_map(|(name, path)| {
             let path =
                 within(self.top, &resolve(path).ok()?.path).into_os_string().into_string().ok()?;
             (!path.contains([' ', '"', '\''])).then(|| format!("-D{name}={path} "))

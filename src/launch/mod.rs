@@ -22,7 +22,9 @@ mod sys;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
+#[cfg(target_os = "linux")]
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::process::{Child, ExitCode};
 
@@ -82,6 +84,7 @@ pub struct Confinement {
     pub accounts: Option<Accounts>,
 }
 
+#[cfg(target_os = "linux")]
 impl Confinement {
     fn passed(&self) -> Option<BorrowedFd<'_>> {
         self.supervisor.as_ref().map(AsFd::as_fd)

@@ -66,6 +66,7 @@ pub fn socket_variables(sockets: &[PathBuf]) -> Vec<OsString> {
 impl Jail {
     /// Serves `filesystem` where the launcher wants it, and has the launcher confine the command.
     pub fn launch(&self, starting: Starting, filesystem: Filesystem) -> Result<Launched> {
+        #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
         let (mut command, mut bound) = (self.command.clone(), Vec::new());
         let variables = &starting.surroundings.variables;
         let is_enforced = !self.session.policy().setup().audit_only;

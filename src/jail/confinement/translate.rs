@@ -12,9 +12,9 @@ use fusejail_policy::settings::Format;
 use super::reach::Reach;
 use crate::launch::sandbox::within;
 
-/// A folder in private space that stands in for `XDG_RUNTIME_DIR`.
+/// The private folder that stands in for `XDG_RUNTIME_DIR`.
 pub fn runtime_folder() -> PathBuf {
-    resolve(Path::new("/var/tmp/.runtime")).map(|found| found.path).unwrap_or_default()
+    resolve(Path::new("/var/tmp")).map(|found| found.path).unwrap_or_default()
 }
 
 pub struct Translator<'a> {

@@ -128,14 +128,15 @@ fn cut_mount_point(link: &Link, top: &Path) -> Result<()> {
     let mut files: Vec<OsString> = link.expect()?;
     let prefix = top.to_str().context("the mount point is no text")?;
     let mend = |file: &OsString| {
-        let flags = OFlags::RDWR | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(within(top, file.as_ref()), flags, Mode::empty())?);
-        let (modified, text) = (file.metadata()?.modified()?, io::read_to_string(&file)?);
-        let length = text.len();
+        let open = |flags| {
+            let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            rustix::fs::open(within(top, file.as_ref()), flags, Mode::empty()).map(File::from)
+        };
+        let old = open(OFlags::RDONLY)?;
+        let (modified, text) = (old.metadata()?.modified()?, io::read_to_string(&old)?);
         let text = text.replace(&format!("{prefix}/"), "/").replace(prefix, "/");
-        // A repository's config is judged after each step, so no rest of the old text may stay.
-        file.write_all_at((text.clone() + &"\n".repeat(length - text.len())).as_bytes(), 0)?;
-        file.set_len(text.len() as u64).and_then(|()| file.set_modified(modified))
+        let new = open(OFlags::WRONLY | OFlags::TRUNC)?;
+        new.write_all_at(text.as_bytes(), 0).and_then(|()| new.set_modified(modified))
     };
     files.retain(|file| mend(file).is_ok());
     Ok(link.send(&files)?)

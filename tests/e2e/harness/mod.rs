@@ -7,6 +7,7 @@
 //! world.fusejail(&["why", ".env"]).exits(1);
 //! ```
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod closed;
 mod command;
 mod files;

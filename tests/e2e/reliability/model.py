@@ -164,6 +164,8 @@ class Rules:
             return False
         if (name, path) == ("chmod", REPOSITORY + "/config"):
             return True  # By which git finds out whether the volume has modes.
+        if name == "chmod" and is_in(path, REPOSITORY + "/hooks") and os.path.exists(path):
+            return stat.S_IMODE(os.stat(path).st_mode) == arguments[1]  # That is no change.
         reads = name in ("read", "list") or name == "hold" and arguments[1] == os.O_RDONLY
         return self.level(path) >= (READ if reads else WRITE)
 

@@ -90,7 +90,7 @@ fn a_new_repositorys_config_is_flagged_if_it_runs_a_program() {
     for flags in [STAGE, &[]] {
         let world = World::new();
         world.sh(flags, "git init -q plain").succeeds().never_shows(".git/config");
-        let script = "git init -q; git config core.fsmonitor ./x";
+        let script = "git init -q; git config core.hooksPath ./x";
         world.sh(flags, script).succeeds().says_in_one_line(&[".git/config", "execute"]);
     }
 }

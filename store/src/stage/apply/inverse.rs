@@ -85,6 +85,13 @@ pub fn inverse(disk: &Disk, plan: &Plan) -> io::Result<Vec<Change>> {
     };
     let is_edit = |change: &&Change| matches!(change.what, What::Edit(_));
     let edited: HashSet<&Path> = plan.applied.iter().filter(is_edit).map(|it| &*it.path).collect();
+    let moves_from_slot =
+        plan.applied.iter().filter_map(Change::moved_from).any(|it| it.starts_with(&disk.stage));
+    let sources = plan.applied.iter().filter_map(|change| match &change.what {
+        What::Add { source } if moves_from_slot => Some(disk.at(source)),
+        _ => None,
+    });
+    let sources: HashSet<PathBuf> = sources.collect();
     let mut changes = Vec::new();
     let mut add = |path: &Path, what| changes.push(Change { path: path.to_owned(), what });
     let tangled = || io::Error::other("it changed a file through a hard link that it then removed");
@@ -138,6 +145,8 @@ pub fn inverse(disk: &Disk, plan: &Plan) -> io::Result<Vec<Change>> {
                 );
             }
             What::Move { from, .. } if steps.replaced.contains_key(&**from) => {}
+            // It waited in the slot of its folder, and goes with that again.
+            What::Move { from, .. } if from.ancestors().skip(1).any(|it| sources.contains(it)) => {}
             What::Move { from, was, .. } => {
                 add(
                     from,

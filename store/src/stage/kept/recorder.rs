@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use fusejail_policy::disk::{FileId, Stat, Tree, found};
 use rustix::fs::RenameFlags;
+use rustix::io::Errno;
 
 use super::MOST_BYTES;
 use super::history::{self, History, Origin, Place, Record, Was};
@@ -291,7 +292,7 @@ impl Recorder {
     pub fn make<T>(&mut self, path: &Path, make: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         // After a kill, the record alone must not make a file that was there seem new.
         if found(self.host.stat(path))?.is_some() {
-            return Err(rustix::io::Errno::EXIST.into());
+            return Err(Errno::EXIST.into());
         }
         self.commit(vec![Record::Made(path.into())], |_| make())
     }
@@ -300,7 +301,10 @@ impl Recorder {
         let (folder, name) = self.host.parent(path)?;
         let stat = Stat::at(&folder, name)?;
         let shown = self.shown(stat);
-        let origin = (stat.is_folder() == is_folder).then(|| self.origin(path, &stat)).flatten();
+        if stat.is_folder() != is_folder {
+            return Err(if is_folder { Errno::NOTDIR } else { Errno::ISDIR }.into());
+        }
+        let origin = self.origin(path, &stat);
         if let Some(origin) = origin.filter(|origin| self.may_hold(*origin, path, &stat)) {
             let records = vec![Record::Held(origin), Record::Gone(path.into(), stat.id.inode)];
             let hold = |kept: &Self| {

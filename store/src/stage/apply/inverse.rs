@@ -40,6 +40,8 @@ impl<'a> Steps<'a> {
                 Step::Overwrite { path, old, new } => {
                     _ = steps.overwritten.insert(path, (old, new))
                 }
+                // By then the path may be another folder's.
+                Step::Set { .. } if !steps.arrived.is_empty() => {}
                 Step::Set { path, old, new } => steps.set.entry(path).or_default().push((old, new)),
                 Step::Copy { pairs, makes: true } => {
                     steps.returned.extend(pairs.iter().map(|(twin, slot)| (&**twin, slot)));

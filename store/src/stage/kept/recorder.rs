@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use fusejail_policy::disk::{FileId, Stat, Tree, found};
 use rustix::fs::RenameFlags;
 use rustix::io::Errno;
@@ -44,6 +44,8 @@ pub struct Recorder {
     by_id: HashMap<FileId, usize>,
     /// How many links of a file are here, and must not show.
     held: HashMap<FileId, u32>,
+    /// The first origins that were copied in order to be written.
+    written: HashSet<usize>,
     pub bytes: u64,
     /// Why keeping has ended.
     pub failure: Option<io::Error>,
@@ -72,6 +74,7 @@ impl Recorder {
             history: History::default(),
             by_id: HashMap::default(),
             held: HashMap::default(),
+            written: HashSet::default(),
             bytes: 0,
             failure: None,
         };
@@ -89,10 +92,7 @@ impl Recorder {
     pub fn has_written(&self, path: &Path) -> bool {
         match self.history.locate(path) {
             Place::New { .. } => true,
-            Place::Old(origin) => {
-                let first = &self.history.origins[self.history.first_name(origin)];
-                first.is_altered && first.is_copied
-            }
+            Place::Old(origin) => self.written.contains(&self.history.first_name(origin)),
             Place::Untouched(_) => false,
         }
     }
@@ -247,8 +247,11 @@ impl Recorder {
         if xattrs && !has_xattrs {
             self.note(Record::Xattrs(origin, copy::xattrs((&self.host, path))));
         }
-        if content && !is_lost && self.failure.is_none() && !self.copy(origin, path, stat) {
-            self.note(Record::Lost(origin));
+        if content && !is_lost && self.failure.is_none() {
+            match self.copy(origin, path, stat) {
+                true => _ = self.written.insert(origin),
+                false => self.note(Record::Lost(origin)),
+            }
         }
         self.flush();
     }

@@ -84,6 +84,8 @@ def generate(rounds: int) -> None:
 def start(rounds: int) -> None:
     jails = {"bubblewrap": bubblewrap, "fusejail": fusejail(), "release": released()}
     compare(jails, {"Start and end": ["true"]}, rounds * 20, shared=new_folder())
+    plain = jails | {"fusejail": fusejail("--no-saved-options")}
+    compare(plain, {"The same with no saved options": ["true"]}, rounds * 20, shared=new_folder())
     last_words = ["sh", "-c", "find . -size -1 >/dev/null; exec date +%s.%N"]
     compare(
         jails,

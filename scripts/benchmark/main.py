@@ -40,7 +40,9 @@ def make_home(top: Path) -> None:
     os.environ.update(HOME=str(home), NO_UPDATE_NOTIFIER="1")
     for name in [name for name in os.environ if name.startswith(("XDG_", "PYENV_"))]:
         del os.environ[name]
-    run(new_folder(), ["fusejail", "setup", "--yes"], SHELL="/bin/bash")
+    # npm's is the only registry to learn.
+    only_node = ":".join(map(str, folders))
+    run(new_folder(), ["fusejail", "setup", "--yes"], SHELL="/bin/bash", PATH=only_node)
 
 
 def main() -> None:

@@ -82,8 +82,12 @@ impl Masked {
         let mut edited = self.resized(file, end.max(known))?;
         edited[start as usize..end as usize].copy_from_slice(data);
         let whole = self.filter.restore(&self.original, &edited);
-        let may_go_on =
-            || data.len().is_multiple_of(BLOCK) || dotenv::may_go_on(&self.original, &edited);
+        // What is left of the old text may yet be cut off.
+        let may_go_on = || {
+            data.len().is_multiple_of(BLOCK)
+                || start == 0 && end < known
+                || dotenv::may_go_on(&self.original, &edited)
+        };
         if whole.is_none() && self.filter == Filter::Dotenv && may_go_on() {
             (self.shown, self.state) = (edited, State::Unfinished);
             return Ok(());

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fusejail_policy::hosts::{Destination, Greeted, Host, HostReason, Reach};
+use fusejail_policy::hosts::{Destination, Greeted, Host, Reach};
 use rustls::AlertDescription;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -72,7 +72,12 @@ fn named<'a>(
         Some(name) => to.host.is(name),
         None => matches!(to.host, Host::Address(_)) || to.host.is_localhost(),
     };
-    let audited = || open.first().filter(|first| shared.refuse(first, HostReason::WrongName));
+    let audited = || {
+        open.first().filter(|first| {
+            let (to, why) = shared.misnamed(first, greeting.name.clone());
+            shared.refuse(&to, why)
+        })
+    };
     open.iter().find(is_named).or_else(audited).ok_or(io::ErrorKind::PermissionDenied.into())
 }
 

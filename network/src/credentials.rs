@@ -24,18 +24,18 @@ pub fn add<'a>(
         secrets.extend(credential.secrets());
         HeaderValue::from_str(credential.header()).ok()
     };
-    let mut values = Vec::new();
+    let (mut values, mut has_token) = (Vec::new(), false);
     for token in tokens {
         // A server may show a token in the reply to a request that did not carry it.
         values.push(token.value.clone().into_bytes());
         for (name, value) in headers.iter_mut() {
             let swapped = value.to_str().ok().and_then(|text| token.swap(name.as_str(), text));
             if let Some(real) = swapped.as_ref().and_then(&mut as_header) {
-                *value = real;
+                (*value, has_token) = (real, true);
             }
         }
     }
-    if let Some(real) = registry.filter(|_| values.is_empty()).and_then(as_header) {
+    if let Some(real) = registry.filter(|_| !has_token).and_then(as_header) {
         headers.insert(header::AUTHORIZATION, real);
     }
     secrets.extend(values);

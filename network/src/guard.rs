@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::{fs, io, thread};
 
 use foldhash::HashMap;
-use fusejail_policy::hosts::{Destination, Gate, HostReason, HostVerdict, Reach, Registry, Token};
+use fusejail_policy::hosts::{
+    Destination, Gate, Host, HostReason, HostVerdict, Reach, Registry, Token,
+};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
@@ -245,6 +247,22 @@ impl Shared {
         }
         all.retain(|registry| registry.serves(to));
         all
+    }
+
+    /// Whether the user's settings have a credential for some URL of `host`.
+    pub fn has_login_for(&self, host: &Host) -> bool {
+        self.registries.iter().any(|it| it.credential.is_some() && it.at.host.is(host))
+    }
+
+    /// What to refuse, and why, when a connection that was let through for `to` names `other`.
+    pub fn misnamed(&self, to: &Destination, other: Option<Host>) -> (Destination, HostReason) {
+        let alias = other.filter(|other| self.names.lock().share_address(&to.host, other));
+        let alias = alias.map(|host| Destination { host, port: to.port });
+        let judged = alias.map(|alias| (self.gate.decide(&alias), alias));
+        match judged {
+            Some((verdict, alias)) if verdict.reach == Reach::Nothing => (alias, verdict.reason),
+            _ => (to.clone(), HostReason::WrongName),
+        }
     }
 
     pub fn program(&self, to: &Destination) -> Option<Arc<str>> {

@@ -87,13 +87,16 @@ impl Relay<'_> {
         let _busy = self.seat.busy();
         let (head, body) = request.into_parts();
         let named = self.named(&head);
-        let to = named.unwrap_or(&self.open[0]);
+        let asked = head.headers.get(header::HOST).and_then(|it| it.to_str().ok());
+        let asked = asked.filter(|_| named.is_none()).and_then(|it| Destination::parse(it, 80));
+        let (misnamed, why) = self.shared.misnamed(&self.open[0], asked.map(|it| it.host));
+        let to = named.unwrap_or(&misnamed);
         if self.is_encrypted {
             self.shared.gate.greeted(to, Greeted::WentOn);
         }
         let judged = match named {
             Some(_) => self.judge(to, &head, &body).await,
-            None => Err(HostReason::WrongName),
+            None => Err(why),
         };
         let reach = match judged {
             Ok(reach) => reach,
@@ -182,7 +185,10 @@ impl Relay<'_> {
         let registries = shared.registries_at(to);
         let credential =
             self.describe(&head, &body, |it| Registry::credential_for(&registries, to, it));
-        let tokens = shared.tokens.iter().filter(|it| reach == Reach::Https && it.host.covers(to));
+        let takes_tokens = self.is_encrypted
+            && reach != Reach::Nothing
+            && shared.gate.decide(to).reason == HostReason::Token;
+        let tokens = shared.tokens.iter().filter(|it| takes_tokens && it.host.covers(to));
         let mask = credentials::add(&mut head.headers, credential, tokens);
         if !mask.is_empty()
             && !shared.gate.allow(to, HostReason::Credential, shared.program(to).as_deref())
@@ -196,7 +202,16 @@ impl Relay<'_> {
             head.headers.entry(header::HOST).or_insert(host);
         }
         let meter = (reach == Reach::Download).then(|| self.meter(to));
+        let claims_login = head.headers.contains_key(header::AUTHORIZATION);
         let mut reply = self.send(to, head, Relayed::metered(body, meter)).await?;
+        let is_unwelcome =
+            [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&reply.status());
+        if is_unwelcome && claims_login && mask.is_empty() && shared.has_login_for(&to.host) {
+            let fix = format!("to use it there, pass it with --token NAME={}", to.pattern());
+            shared
+                .gate
+                .failed(to, format!("your registry login was not added to a request; {fix}"));
+        }
 
         if let Some(client) = upgrade.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS)
         {

@@ -76,6 +76,13 @@ impl Names {
         listed.chain([address.into()]).collect()
     }
 
+    /// Whether /etc/hosts makes the two one address.
+    pub fn share_address(&self, one: &Host, other: &Host) -> bool {
+        self.listed.iter().any(|(address, names)| {
+            [one, other].iter().all(|host| names.contains(host) || **host == (*address).into())
+        })
+    }
+
     /// The names that were looked up, and no more than that.
     pub fn unused(&self) -> Vec<Host> {
         self.looked_up.iter().filter(|(_, used)| !used).map(|(name, _)| name.clone()).collect()

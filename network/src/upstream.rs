@@ -1,12 +1,12 @@
 //! Reaching the real server, directly or through the user's proxy.
 
-use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{env, io};
 
-use fusejail_policy::hosts::{Destination, Gate, HostReason};
+use fusejail_policy::hosts::{Destination, Gate, HostPattern, HostReason};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, Uri};
@@ -53,6 +53,8 @@ pub struct Server {
 pub struct Upstream {
     gate: Arc<Gate>,
     proxies: Matcher,
+    /// The entries of `NO_PROXY`, as `proxies` does not know those with a port or a `*`.
+    unproxied: Vec<String>,
     bundle: Vec<u8>,
     folders: Vec<PathBuf>,
     /// Made at the first use, since reading the certificates takes longer than starting a run.
@@ -61,14 +63,27 @@ pub struct Upstream {
 
 impl Upstream {
     pub fn new(gate: Arc<Gate>, bundle: Vec<u8>, folders: Vec<PathBuf>) -> Self {
-        Self { gate, proxies: Matcher::from_env(), bundle, folders, tls: OnceCell::new() }
+        let unproxied = env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).unwrap_or_default();
+        let unproxied = unproxied.split(',').map(|it| it.trim().to_owned()).collect();
+        Self {
+            gate,
+            proxies: Matcher::from_env(),
+            unproxied,
+            bundle,
+            folders,
+            tls: OnceCell::new(),
+        }
     }
 
     /// The proxy that the user's variables name for `to`.
     pub fn proxy(&self, to: &Destination, is_encrypted: bool) -> Option<Intercept> {
         let scheme = if is_encrypted { "https" } else { "http" };
         let url: Uri = format!("{scheme}://{to}").parse().ok()?;
-        self.proxies.intercept(&url).filter(|_| !to.host.is_localhost())
+        let exempts =
+            |it: &String| it == "*" || it.parse().is_ok_and(|it: HostPattern| it.forbids(to));
+        self.proxies
+            .intercept(&url)
+            .filter(|_| !to.host.is_localhost() && !self.unproxied.iter().any(exempts))
     }
 
     /// A connection that carries the command's bytes to `to` as they are.

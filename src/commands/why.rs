@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::OsStringValueParser;
 use fusejail_policy::Access;
 use fusejail_policy::engine::{
@@ -53,6 +53,10 @@ impl Args {
         let last_write = given.iter().rposition(|(option, _)| option.key() == "write");
         let name = self.path.take().or_else(|| Some(given.remove(last_write?).1.into()));
         let name = name.context("name the path to ask about")?;
+        ensure!(
+            !name.to_string_lossy().contains("://") || name.exists(),
+            "that is a URL; to ask about its host, use --host HOST"
+        );
 
         let invocation = self.policy.resolve(&[], None)?;
         let (dirs, terms) = (&invocation.dirs, invocation.terms()?);

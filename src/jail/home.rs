@@ -1,5 +1,6 @@
 //! The kept home of a run: opening it, and deciding at the end what becomes of it.
 
+use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -88,11 +89,18 @@ impl KeptHome {
     /// One may have come along with a folder, or lie behind a link.
     fn remove_start_up_files(&self) -> std::io::Result<()> {
         let tree = Tree::at(&self.files)?;
+        // Most of them share their folders, of which few are there.
+        let mut seen = HashMap::new();
         for file in self.policy.start_up_files() {
-            let is_link = |path: &&Path| tree.stat(path).is_ok_and(|stat| stat.is_link());
-            let found =
-                file.ancestors().find(is_link).or(tree.stat(&file).is_ok().then_some(&file));
-            found.map_or(Ok(()), |path| tree.remove_all(path))?;
+            for path in Vec::from_iter(file.ancestors()).into_iter().rev() {
+                let found = seen.entry(path.to_owned()).or_insert_with(|| tree.stat(path).ok());
+                if found.take_if(|stat| stat.is_link() || path == file).is_some() {
+                    tree.remove_all(path)?;
+                }
+                if found.is_none() {
+                    break;
+                }
+            }
         }
         Ok(())
     }

@@ -11,12 +11,16 @@ struct Login {
 }
 
 fn parse(text: &str) -> Vec<Login> {
-    let (mut words, mut in_macro) = (Vec::new(), false);
+    let (mut words, mut in_macro) = (Vec::<String>::new(), false);
     for line in text.lines().map(str::trim) {
         // A macro lasts until an empty line.
         in_macro = line.starts_with("macdef") || in_macro && !line.is_empty();
-        if !in_macro && !line.starts_with('#') {
-            words.extend(words_of(line));
+        for word in words_of(line).into_iter().filter(|_| !in_macro) {
+            let is_value = words.last().is_some_and(|key| key == "password" || key == "login");
+            if word.starts_with('#') && !is_value {
+                break;
+            }
+            words.push(word);
         }
     }
     let (mut logins, mut words) = (Vec::<Login>::new(), words.into_iter());

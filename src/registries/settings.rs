@@ -175,6 +175,14 @@ impl Reader<'_> {
         self.found.registries.push(registry);
     }
 
+    /// The URL of `//HOST/PATH`: over HTTPS, unless a registry that is known there goes without.
+    pub fn with_scheme(&self, address: &str) -> String {
+        let plain = Registry::parse(&format!("http:{address}")).map(|it| it.at);
+        let is_plain = |it: &Registry| !it.is_encrypted && Some(&it.at) == plain.as_ref();
+        let scheme = if self.found.registries.iter().any(is_plain) { "http" } else { "https" };
+        format!("{scheme}:{address}")
+    }
+
     pub fn trust(&mut self, file: &str) {
         let file = self.plain(file).map(|it| self.sources.dirs.expand(it.as_ref(), Path::new("")));
         self.found.trusted.extend(file);

@@ -44,6 +44,16 @@ fn each_tools_settings_give_a_registry_and_its_credential() {
             "a.test:443/ Bearer t",
         ),
         (
+            ".yarnrc.yml",
+            "npmAuthToken: t\nnpmScopes:\n  acme:\n    npmRegistryServer: https://a.test",
+            "a.test:443/ Bearer t",
+        ),
+        (
+            ".yarnrc.yml",
+            "npmRegistries:\n  //a.test:81:\n    npmAuthToken: t\nnpmRegistryServer: http://a.test:81",
+            "a.test:81/ Bearer t",
+        ),
+        (
             ".bunfig.toml",
             "install.scopes.a = { url = 'https://a.test', token = '$T' }",
             "a.test:443/ Bearer t",
@@ -72,7 +82,7 @@ fn each_tools_settings_give_a_registry_and_its_credential() {
 
 #[test]
 fn netrc_lends_a_login_and_opens_no_host() {
-    let netrc = "machine a.test login me password \"t\"\nmachine b.test login me password t\ndefault login x password y";
+    let netrc = "machine a.test login me password \"t\" # old password was bad\nmachine b.test login me password t\ndefault login x password y";
     let indexes = ("PIP_EXTRA_INDEX_URL", "https://a.test/ https://c.test/");
     let found = found(&settings(&[(".netrc", netrc)], &[indexes]));
     assert_eq!(found, ["a.test:443/ Basic bWU6dA==", "c.test:443/ -"]);

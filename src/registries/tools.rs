@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fusejail_policy::hosts::{Credential, Registry};
+use fusejail_policy::hosts::Credential;
 use fusejail_policy::settings::git_entries;
 use toml::{Table, Value};
 
@@ -186,15 +186,10 @@ fn npm(reader: &mut Reader) {
             }
             _ => continue,
         };
-        let plain = Registry::parse(&format!("http:{address}"));
-        let is_plain = |it: &Registry| {
-            !it.is_encrypted && plain.as_ref().is_some_and(|plain| plain.at == it.at)
-        };
-        let scheme = if reader.found.registries.iter().any(is_plain) { "http" } else { "https" };
         let url = if address.is_empty() {
             get("registry").unwrap_or_default().into()
         } else {
-            format!("{scheme}:{address}")
+            reader.with_scheme(address)
         };
         reader.add(&url, credential);
     }
@@ -219,10 +214,14 @@ fn yarn(reader: &mut Reader, text: &str) {
         table.insert(unquoted(key), unquoted(value));
         above.push((indent, unquoted(key)));
     }
+    let mut tables = Vec::from_iter(tables);
+    // Those go by the servers that the others name. The last that is added for a URL wins.
+    tables.sort_by_key(|(place, _)| place.first() == Some(&"npmRegistries"));
+    let mut common = None;
     for (place, table) in tables {
         let url = match place[..] {
             ["npmRegistries", address] if address.starts_with("//") => {
-                Some(format!("https:{address}"))
+                Some(reader.with_scheme(address))
             }
             ["npmRegistries", url] => Some(url.into()),
             _ => table.get("npmRegistryServer").map(|url| url.to_string()),
@@ -233,7 +232,12 @@ fn yarn(reader: &mut Reader, text: &str) {
             Some((user, password)) => Some(Credential::basic(user.as_bytes(), password.as_bytes())),
             None => Credential::new(format!("Basic {login}")),
         });
-        reader.add(&url.unwrap_or_default(), by_token.or(by_login));
+        let own = by_token.or(by_login);
+        if place.is_empty() {
+            common.clone_from(&own);
+        }
+        let inherits = matches!(place[..], ["npmScopes", _]);
+        reader.add(&url.unwrap_or_default(), own.or(common.clone().filter(|_| inherits)));
         if let Some(file) = table.get("httpsCaFilePath").or(table.get("caFilePath")) {
             reader.trust(file);
             reader.found.yarn_has_own_trust = true;

@@ -82,10 +82,11 @@ impl Summary<'_> {
         if !signing.is_on && !sought_a_key {
             return None;
         }
-        let mut advice = "a commit was not made, as the key that signs it is out of reach; commit \
+        let mut advice =
+            "a commit was not made, and the key that signs it is out of reach; commit \
             unsigned with `git -c commit.gpgsign=false commit`, and sign it outside with \
             `git commit --amend --no-edit -S`"
-            .to_owned();
+                .to_owned();
         let socket = std::env::var_os("SSH_AUTH_SOCK").filter(|_| signing.uses_ssh);
         let can_lend = cfg!(target_os = "linux") && !jail.session.policy().setup().git.has_agent;
         if let Some(socket) = socket.filter(|_| can_lend) {

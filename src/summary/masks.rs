@@ -1,8 +1,9 @@
 //! The summary's lines about masks: where they were served, and where they ended up.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use fusejail_policy::engine::{Intent, Reason};
+use fusejail_policy::engine::{Intent, Policy, Reason};
 use fusejail_policy::session::{Denial, Tally};
 use fusejail_policy::text::printable;
 use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
@@ -47,7 +48,9 @@ impl Summary<'_> {
     pub(super) fn masked(&self, tally: &Tally) -> Vec<Row> {
         let (masks, policy) = (&tally.masks, self.jail.session.policy());
         let keys = |keys: &[String]| self.list(keys.iter().map(printable).collect());
-        let advice = match keys(&masks.served.values().flatten().cloned().collect::<Vec<_>>()) {
+        let advice = match keys(&Vec::from_iter(BTreeSet::from_iter(
+            masks.served.values().flatten().cloned(),
+        ))) {
             Some(keys) => format!("the command saw * for {keys}"),
             None if masks.served.keys().any(|path| policy.is_dotenv(path)) => {
                 "the command saw * for every value; --secrets selective shows the harmless ones"
@@ -84,8 +87,19 @@ impl Summary<'_> {
         let policy = self.jail.session.policy();
         let is_use = matches!(denial.intent, Intent::Read | Intent::Write | Intent::Replace(_));
         let remedy = policy.remedy(path, denial.intent.access(), denial.rule);
+        let is_named = Policy::has_dotenv_name(path);
         match (denial.rule.reason, policy.setup().selective) {
-            _ if !is_use || remedy.grant.is_some() || !policy.is_dotenv(path) => None,
+            _ if !is_use || remedy.grant.is_some() => None,
+            (Reason::SecretName, true) if is_named && path.is_symlink() => Some(
+                "it is a link, which cannot be replaced; edit the file that it leads to".into(),
+            ),
+            (Reason::SecretName, true) if is_named && path.is_file() && !policy.is_dotenv(path) => {
+                Some(format!(
+                    "a dotenv file must be UTF-8, within 1 MiB, and start with an assignment; to bare it allow with --unprotect {}",
+                    self.argument(path)
+                ))
+            }
+            _ if !policy.is_dotenv(path) => None,
             (Reason::SecretName, false) => Some(format!(
                 "{}; allow with --secrets selective, or to bare it allow with --unprotect {}",
                 Reason::SecretName.describe(),

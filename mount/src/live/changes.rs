@@ -130,6 +130,9 @@ fn look(core: &Core, at: Name, mut what: What, outdated: &mut Outdated) -> Optio
     let permit = core.session.policy().decide(&path, Intent::Lookup, &call.facts()).permit();
     let permit = permit.filter(|permit| permit.backing() == Backing::Host)?;
     let now = found(core.stores.host.stat(&permit)).ok().flatten();
+    if let Some(now) = now.filter(|now| now.is_file() && what.contains(What::MODIFY)) {
+        core.session.changes().written_by_another(now.id);
+    }
 
     let mut nodes = core.nodes.lock();
     let (child, displaced) = (nodes.child(at.0, &at.1), nodes.take_displaced(at.0, &at.1));

@@ -155,7 +155,7 @@ impl Name {
         }
     }
 
-    pub(super) fn matches(&self, name: &OsStr) -> bool {
+    pub(crate) fn matches(&self, name: &OsStr) -> bool {
         let name = name.as_bytes();
         match self {
             Self::Exact(exact) => name == exact.as_bytes(),

@@ -39,7 +39,7 @@ impl Policy {
         self.case(path, Intent::Read, &HostFacts).is_dotenv(Backing::Host).unwrap_or(false)
     }
 
-    pub(crate) fn has_dotenv_name(path: &Path) -> bool {
+    pub fn has_dotenv_name(path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default();
         BUILTIN.dotenv_names.contains(name) && !BUILTIN.example_names.contains(name)
     }

@@ -33,7 +33,10 @@ impl Policy {
         let worktree = case.worktree().filter(|_| is_served)?;
         let dirs = &self.setup.dirs;
         let reason = if case.is_out_of_reach(&worktree) {
-            Some("fusejail: it is outside the view\n".into())
+            Some(
+                "fusejail: it is outside the view; grant it with --write, or prune it outside\n"
+                    .into(),
+            )
         } else {
             let folders = [&*worktree, case.folder()].into_iter();
             folders.filter_map(|top| self.undeletable_in(top, facts)).next().map(

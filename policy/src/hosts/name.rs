@@ -41,12 +41,14 @@ impl Host {
         Self::Name("localhost".into())
     }
 
-    /// Whether this is `localhost`, or one of the two addresses that it stands for.
+    /// Whether this is `localhost`, or an address by which servers name it.
     pub fn is_localhost(&self) -> bool {
         match self {
             Self::Name(name) => name == "localhost",
             Self::Address(address) => {
-                *address == Ipv4Addr::LOCALHOST || *address == Ipv6Addr::LOCALHOST
+                *address == Ipv4Addr::LOCALHOST
+                    || *address == Ipv6Addr::LOCALHOST
+                    || address.is_unspecified()
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The part of a review that asks what git would run in one repository.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,9 +10,12 @@ use super::keys::{self, HOOK_ON_SIGHT, HOOKS};
 use super::layout::named_by;
 use super::review::{Hazard, Reviewer};
 use super::{Config, READ_LIMIT, Repository};
+use crate::engine::{Name, is_package_tree};
 
 /// How many words of a command or a hook are tried as the name of a script.
 const WORDS: usize = 256;
+/// How many folders down a hook's helpers are looked for.
+const HELPER_DEPTH: usize = 2;
 
 impl Reviewer<'_> {
     /// Reviews what git finds in `folder`, if anything.
@@ -47,6 +51,7 @@ impl Reviewer<'_> {
         let default = common_dir.join("hooks");
         let is_hook = |path: &PathBuf| path.extension().is_none_or(|it| it != "sample");
         let mut hooks: Vec<_> = self.names_in(&default).into_iter().filter(is_hook).collect();
+        let bases = repository.working_folders(&own);
         let mut folders = repository.hooks_paths(&self.user, &own, dirs);
         folders.push(default);
         folders.retain(|it| self.files.resolve(it).is_some_and(|it| self.exists(&it.path)));
@@ -55,21 +60,26 @@ impl Reviewer<'_> {
         for folder in folders.iter().map(PathBuf::as_path).chain(above) {
             let Some(real) = self.files.resolve(folder) else { continue };
             let names = HOOKS.split(' ').filter(|name| self.exists(&real.path.join(name)));
+            let count = hooks.len();
             hooks.extend(names.map(|name| folder.join(name)));
+            // A hook may run whatever lies beside it, as in `pre-commit.d`.
+            if hooks.len() > count && !bases.iter().any(|base| base.starts_with(&real.path)) {
+                self.name_all_in(folder, HELPER_DEPTH);
+            }
         }
 
-        let bases = repository.working_folders(&own);
         for hook in &hooks {
             self.name_if_changed(hook);
             let script = self.files.read(hook).unwrap_or_default();
-            let bases = [&bases[..], &Vec::from_iter(hook.parent().map(Path::to_owned))].concat();
-            let is_path = |word: &&[u8]| word.iter().any(|byte| b"/.".contains(byte));
-            self.name_scripts(words(&script).filter(is_path), &bases);
+            let real = self.files.resolve(hook).map(|found| found.path);
+            let beside = real.iter().chain([hook]).filter_map(|it| Some(it.parent()?.to_owned()));
+            let bases: BTreeSet<_> = bases.iter().cloned().chain(beside).collect();
+            self.name_scripts(&script, &Vec::from_iter(bases));
         }
         let commands =
             self.user.entries.iter().chain(&own.entries).filter(|it| !keys::is_inert(it));
         let commands: Vec<_> = commands.map(|entry| entry.value().to_vec()).collect();
-        commands.iter().for_each(|command| self.name_scripts(words(command), &bases));
+        commands.iter().for_each(|command| self.name_scripts(command, &bases));
         self.inspect_rebase(git_dir);
 
         if self.is_new(git_dir) {
@@ -134,9 +144,26 @@ impl Reviewer<'_> {
         self.name_if_changed(&git_dir.join("rebase-merge/strategy"));
     }
 
-    /// Names the changed files among the words of a command.
-    fn name_scripts<'w>(&mut self, words: impl Iterator<Item = &'w [u8]>, bases: &[PathBuf]) {
-        for word in words.filter(|word| word.len() < 4096).take(WORDS) {
+    fn name_all_in(&mut self, folder: &Path, depth: usize) {
+        for name in self.names_in(folder) {
+            if name.extension().is_none_or(|it| it != "sample") {
+                self.name_if_changed(&name);
+            }
+            if depth > 0 && !name.file_name().is_some_and(is_package_tree) {
+                self.name_all_in(&name, depth - 1);
+            }
+        }
+    }
+
+    /// Names the changed files among the words and the quoted strings of a command.
+    fn name_scripts(&mut self, command: &[u8], bases: &[PathBuf]) {
+        let lines = command.split(|byte| *byte == b'\n');
+        let quoted =
+            lines.flat_map(|line| line.split(|byte| b"\"'".contains(byte)).skip(1).step_by(2));
+        let all = words(command).chain(quoted).filter(|it| (1..4096).contains(&it.len()));
+        let likeliest: BTreeSet<_> =
+            all.map(|word| (!word.iter().any(|byte| b"/.".contains(byte)), word)).collect();
+        for (_, word) in likeliest.into_iter().take(WORDS) {
             let word = Path::new(OsStr::from_bytes(word));
             // What follows `$(git rev-parse --show-toplevel)` or `$DIR` seems to be absolute.
             let rest: PathBuf = word.iter().skip(1).collect();
@@ -145,6 +172,15 @@ impl Reviewer<'_> {
                 let whole = self.setup.dirs.expand(word, base);
                 for name in [whole].into_iter().chain(starts_vaguely.then(|| base.join(&rest))) {
                     self.name_if_changed(&name);
+                    let last = word.file_name().filter(|_| word.iter().count() > 1);
+                    let last = last.and_then(OsStr::to_str).filter(|it| it.contains('*'));
+                    if let Some((pattern, folder)) = last.zip(name.parent()) {
+                        let pattern = Name::from(pattern.to_owned());
+                        let fits =
+                            |it: &PathBuf| it.file_name().is_some_and(|it| pattern.matches(it));
+                        let found = self.names_in(folder).into_iter().filter(fits);
+                        found.for_each(|name| self.name_if_changed(&name));
+                    }
                 }
             }
         }

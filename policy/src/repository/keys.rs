@@ -109,7 +109,10 @@ pub(super) fn is_inert(entry: &GitEntry) -> bool {
     }
     match class_of(entry) {
         // Anything but the id of a key is the name of a file.
-        _ if entry.is("user.signingkey") => value.iter().all(u8::is_ascii_hexdigit),
+        _ if entry.is("user.signingkey") => {
+            let id = value.strip_prefix(b"0x").unwrap_or(value);
+            id.strip_suffix(b"!").unwrap_or(id).iter().all(u8::is_ascii_hexdigit)
+        }
         _ if entry.is("core.bare") => is_among(value, "false no off 0"),
         Some(Inert::Always) => true,
         Some(Inert::Address) if entry.section() == b"remotes" => words().all(is_plain_url),

@@ -15,6 +15,8 @@ enum History {
     /// Was there before, but was emptied, so that it holds only what the run wrote.
     Rewritten,
     Edited,
+    /// The run made it, and someone else has written to it since.
+    Shared,
 }
 
 /// A tree, which for a million files takes much less memory than a table that doubles.
@@ -27,7 +29,7 @@ impl Authorship {
     }
 
     pub fn is_created(&self, id: FileId) -> bool {
-        self.0.get(&id).is_some_and(|history| *history != History::Edited)
+        self.0.get(&id).is_some_and(|history| matches!(history, History::Made | History::Rewritten))
     }
 }
 
@@ -50,7 +52,7 @@ impl Changes<'_> {
     }
 
     fn is_made(&self, stat: &Stat) -> bool {
-        self.authorship.0.get(&stat.id) == Some(&History::Made)
+        matches!(self.authorship.0.get(&stat.id), Some(History::Made | History::Shared))
     }
 
     pub fn made(&mut self, at: &Permit, stat: &Stat) {
@@ -81,10 +83,20 @@ impl Changes<'_> {
             self.tally.changed += u64::from(is_counted(at));
             History::Edited
         });
-        if emptied && *history == History::Edited {
-            *history = History::Rewritten;
+        match history {
+            History::Edited if emptied => *history = History::Rewritten,
+            History::Shared if emptied => *history = History::Made,
+            _ => {}
         }
         self.touched(at);
+    }
+
+    /// A process on the host has written to the file, perhaps a secret.
+    pub fn written_by_another(&mut self, id: FileId) {
+        self.authorship.0.entry(id).and_modify(|history| match history {
+            History::Made | History::Shared => *history = History::Shared,
+            History::Rewritten | History::Edited => *history = History::Edited,
+        });
     }
 
     /// A copy stands for a file that could not be moved between volumes.
@@ -98,7 +110,9 @@ impl Changes<'_> {
     pub fn removed(&mut self, at: &Permit, stat: &Stat) {
         if !stat.is_folder() && is_counted(at) {
             match self.authorship.0.get(&stat.id) {
-                Some(History::Made) => self.tally.created = self.tally.created.saturating_sub(1),
+                Some(History::Made | History::Shared) => {
+                    self.tally.created = self.tally.created.saturating_sub(1)
+                }
                 history => {
                     self.tally.changed =
                         self.tally.changed.saturating_sub(history.is_some().into());

@@ -23,7 +23,7 @@ const MOST_DOTENVS: usize = 100;
 #[derive(Default)]
 pub struct Masks {
     /// The files that were read with something masked, and the keys of that, where it has any.
-    pub served: BTreeMap<PathBuf, Vec<String>>,
+    pub served: BTreeMap<PathBuf, BTreeSet<String>>,
     /// The lengths of the masks, which is all that tells them from other stars.
     lengths: BTreeSet<usize>,
     /// What each dotenv file held before the run first meant to change it.
@@ -40,7 +40,10 @@ impl Session {
         let is_new = |known: fn(&Masks, &Path) -> bool| !known(&self.tally().masks, path);
         match (permit.filter(), intent) {
             (Some(Filter::Strip(_)), _) => {}
-            (Some(filter), Intent::Read) if is_new(|it, path| it.served.contains_key(path)) => {
+            // The user may have added to a dotenv file since it was last read.
+            (Some(filter), Intent::Read)
+                if filter == Filter::Dotenv || is_new(|it, path| it.served.contains_key(path)) =>
+            {
                 head().inspect(|real| self.tally().masks.serve(path, filter, real));
             }
             (Some(Filter::Dotenv), Intent::Write | Intent::Replace(_) | Intent::Create(_))
@@ -89,16 +92,18 @@ impl Masks {
                     || !shown[..run.start].trim_ascii_end().ends_with(b"#"))
         };
         self.lengths.extend(runs(&shown).filter(is_value).map(|run| run.len()));
-        self.served.insert(path.to_owned(), keys);
+        self.served.entry(path.to_owned()).or_default().extend(keys);
     }
 
     /// Whether the text holds a mask that was served. The stars of a comment's frame are none.
     pub fn is_in(&self, text: &[u8]) -> bool {
         runs(text).any(|run| {
-            let before = text[..run.start].iter().rfind(|byte| **byte != b' ');
-            self.lengths.contains(&run.len())
-                && !matches!(before, Some(b'/' | b'#'))
-                && text.get(run.end) != Some(&b'/')
+            let lead =
+                text[..run.start].iter().rev().take_while(|it| b" \t/#".contains(it)).count();
+            let (before, lead) = text[..run.start].split_at(run.start - lead);
+            let opens = !lead.trim_ascii().is_empty() && matches!(before, [] | [.., b'\n']);
+            let closes = matches!(text[run.end..], [b'/'] | [b'/', b'\r' | b'\n', ..]);
+            self.lengths.contains(&run.len()) && !opens && !closes
         })
     }
 

@@ -46,6 +46,16 @@ fn links_and_moves_lead_to_what_is_named() {
 }
 
 #[test]
+fn the_helpers_of_a_hook_are_named() {
+    let set_up = r#"mkdir -p hooks/pre-commit.d tools more 'my scripts'
+        git config core.hooksPath hooks; ln -s ../tools/push hooks/pre-push
+        echo 'for f in "$0".d/* more/*.sh; do sh $f; done; sh check "my scripts/x"' >hooks/pre-commit
+        echo '. "$(dirname "$(readlink -f "$0")")/lib.sh"' >tools/push"#;
+    let script = "touch hooks/pre-commit.d/a more/b.sh check tools/lib.sh 'my scripts/x'";
+    names(set_up, script, &["hooks/pre-commit.d/a", "more/b.sh", "check", "tools/lib.sh", "my"]);
+}
+
+#[test]
 fn no_number_of_files_hides_another() {
     let script = "mkdir -p .husky .github/workflows; cd .husky; touch $(seq 2000); rm *
         cd ../.github/workflows; touch $(seq 100); cd ../..; echo x >.envrc; echo {} >src/.mcp.json";

@@ -20,7 +20,7 @@ const PREPARE: &str = r#"
     # A copy of another test's mount would keep that test's daemon alive.
     umount --all --lazy --no-canonicalize --types fuse,fuse.fusejail 2>/dev/null || true
     echo nameserver 10.77.0.2 >resolv.conf
-    printf '127.0.0.1 localhost\n::1 localhost\n10.77.0.2 listed.test\n' >hosts
+    printf '127.0.0.1 localhost\n::1 localhost\n10.77.0.2 listed.test alias.test\n' >hosts
     mount --bind resolv.conf /etc/resolv.conf
     mount --bind hosts /etc/hosts
     ip link set lo up

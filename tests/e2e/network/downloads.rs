@@ -139,8 +139,8 @@ fn the_users_proxy_is_used_outside_with_its_login() {
     let mut world = world();
     world.set_env("HTTPS_PROXY", "http://me:hunter2@10.77.0.2:3128");
     world.set_env("http_proxy", "http://me:hunter2@10.77.0.2:3128");
-    world.set_env("NO_PROXY", "gitlab.com");
-    let script = "env; for url in https://github.com https://mine.test https://gitlab.com http://github.com; do
+    world.set_env("NO_PROXY", "gitlab.com, codeberg.org:443");
+    let script = "env; for url in https://github.com https://mine.test https://gitlab.com https://codeberg.org http://github.com; do
         curl -sSf $url/echo || exit; done";
     let outcome = world.sh(&["--strict", "--allow-host", "mine.test"], script).succeeds();
     outcome.prints("from the proxy").never_shows("hunter2");
@@ -172,5 +172,17 @@ fn a_dev_server_answers_on_the_host_with_its_websocket() {
         server.expect("localhost:5173");
         let client = world.command("node").args(["--input-type=module", "-e", CLIENT]);
         client.succeeds().prints("in the jail").prints("connected");
+    }
+}
+
+#[test]
+fn of_two_names_for_one_address_the_one_in_the_request_is_advised() {
+    let world = world();
+    for scheme in ["https", "http"] {
+        let script = format!("curl -sf {scheme}://alias.test/echo");
+        let outcome = world.sh(&["--download-host", "listed.test"], &script).fails();
+        let advised = advice(&outcome, "alias.test");
+        assert_eq!(advised, ["--download-host", "alias.test"]);
+        world.sh(&advised, &script).succeeds();
     }
 }

@@ -239,3 +239,13 @@ fn on_the_open_network_the_private_registry_is_still_asked_and_the_guarded_one_a
     let create = ["npm", "create", "--yes", "corp-app"];
     world.run(STRICT, &create).succeeds().prints("this is create-corp-app");
 }
+
+#[test]
+fn a_login_that_was_held_back_is_explained() {
+    let world = world();
+    world.write("~/.npmrc", format!("//gitlab.com/private/:_authToken={SECRET}"));
+    world.write(world.net("login"), format!("Bearer {SECRET}"));
+    let script = r#"curl -sf -H "Authorization: Bearer ${KEY:-x}" https://gitlab.com/private/echo"#;
+    world.sh(GUARDED, script).fails().says("--token NAME=gitlab.com");
+    world.sh(&["--token", "KEY=gitlab.com"], script).env("KEY", SECRET).succeeds().leaks_nothing();
+}

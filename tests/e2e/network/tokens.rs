@@ -33,6 +33,19 @@ fn a_token_reaches_its_host_and_nothing_else() {
 }
 
 #[test]
+fn a_token_goes_with_a_registry_login_and_with_a_limit_to_downloads() {
+    const SCRIPT: &str = r#"curl -sf -H "Authorization: Bearer $API_KEY" https://api.test/echo/own
+        curl -sf https://api.test/echo/registry"#;
+    let world = world();
+    world.write("~/.npmrc", "//api.test/echo/:_authToken=login-of-the-registry");
+    let flags = [TOKEN, &["--deny-upload", "api.test"]].concat();
+    world.sh(&flags, SCRIPT).env("API_KEY", SECRET).succeeds().leaks_nothing();
+    let heard = world.heard("http");
+    let sent = Vec::from_iter(heard.iter().map(|it| &it["headers"]["authorization"]));
+    assert_eq!(sent, [&format!("Bearer {SECRET}"), "Bearer login-of-the-registry"]);
+}
+
+#[test]
 fn replies_are_streamed_and_a_connection_can_be_upgraded() {
     // The server sends each event only once the one before has been seen.
     const CODE: &str = r#"

@@ -57,6 +57,29 @@ fn edits_in_place_and_by_rename_keep_the_real_values() {
 }
 
 #[test]
+fn a_key_that_the_user_pastes_into_the_commands_own_file_is_masked() {
+    let world = World::new();
+    let script = "echo API_KEY= >.env; cat .env; until test -e done; do sleep 0.05; done
+        sleep 0.2; . ./.env; echo \"https://acme.io/$API_KEY/x\" | tee url";
+    let mut run = world.sh(SELECTIVE, script).spawn();
+    run.expect("API_KEY=\n");
+    world.host(&format!("echo API_KEY={SECRET} >>.env; touch done")).succeeds();
+    run.wait().exited(0).leaks_nothing().prints("/****").says("was written to url");
+}
+
+#[test]
+fn a_file_can_be_shortened_in_place_and_a_refusal_names_its_cause() {
+    let world = world();
+    let code = "f = open('.env', 'r+'); s = f.read(); f.seek(0)
+f.write(s.replace('3000', '1')); f.flush(); f.truncate(); f.close()";
+    world.run(SELECTIVE, &["python3", "-c", code]).succeeds();
+    assert_eq!(world.read(".env"), dotenv().replace("3000", "1"));
+    world.host("mv .env real; ln -s real .env; echo 'set -a' >.env.local").succeeds();
+    let run = world.sh(SELECTIVE, "sed -i s/=1/=2/ .env; cat .env.local").fails();
+    run.says("it is a link").says("start with an assignment");
+}
+
+#[test]
 fn a_staged_edit_is_applied_with_the_real_values() {
     let world = world();
     let flags = ["--secrets", "selective", "--stage"];

@@ -31,8 +31,8 @@ pub fn merge(original: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
     let literals = entries.filter(|line| !edited[line.value.clone()].contains(&b'$'));
     merge.known_keys.extend(literals.map(|line| &edited[line.key.clone()]));
     // Lines that were left alone come first, so that no other takes their values.
-    let kept: Vec<_> =
-        written.iter().map(|line| merge.unchanged(&edited[line.span.clone()])).collect();
+    let texts = Vec::from_iter(written.iter().map(|line| &edited[line.span.clone()]));
+    let kept = merge.unchanged(&texts)?;
     let (mut done, mut kinds) = (0, Vec::new());
     for (line, kept) in written.iter().zip(kept) {
         merge.push_new(&edited[done..line.span.start]);
@@ -165,11 +165,34 @@ impl<'a> Merge<'a> {
         (shown.len() <= SCAN_LIMIT && !(0..shown.len()).any(is_bared)).then_some(self.merged)
     }
 
-    /// The real line that was shown as this text.
-    fn unchanged(&mut self, text: &[u8]) -> Option<&'a Line> {
-        let index = self.by_text.get_mut(text)?.pop_front()?;
-        self.is_used[index] = true;
-        Some(&self.real[index])
+    /// For each of these lines, the real one that was shown so. Several may have been, so those at
+    /// the start and the end go by their place. `None` if two masks that look alike change places.
+    fn unchanged(&mut self, texts: &[&[u8]]) -> Option<Vec<Option<&'a Line>>> {
+        let (real, shown) = (self.real, self.shown);
+        let is_same = |(text, line): &(&&[u8], &Line)| **text == &shown[line.span.clone()];
+        let head = texts.iter().zip(real).take_while(is_same).count();
+        let ends = texts[head..].iter().rev().zip(real[head..].iter().rev());
+        let tail = ends.take_while(is_same).count();
+        self.is_used[..head].fill(true);
+        self.is_used[real.len() - tail..].fill(true);
+
+        let mut last_of = HashMap::new();
+        let mut kept = Vec::from_iter(real[..head].iter().map(Some));
+        for text in &texts[head..texts.len() - tail] {
+            let mut alike = std::iter::from_fn(|| self.by_text.get_mut(*text)?.pop_front());
+            let index = alike.find(|index| !self.is_used[*index]);
+            if let Some(index) = index {
+                let (key, value) = (real[index].key.clone(), real[index].tail());
+                let is_masked = !key.is_empty() && !is_shown(self.original, &real[index]);
+                if is_masked && last_of.insert((&shown[key], value.len()), index) > Some(index) {
+                    return None;
+                }
+                self.is_used[index] = true;
+            }
+            kept.push(index.map(|index| &real[index]));
+        }
+        kept.extend(real[real.len() - tail..].iter().map(Some));
+        Some(kept)
     }
 
     /// The index of a real line with this key that has no place yet.

@@ -34,12 +34,12 @@ pub fn show(bytes: &[u8]) -> Vec<u8> {
 fn is_shown(bytes: &[u8], line: &Line) -> bool {
     let (key, value) = (&bytes[line.key.clone()], &bytes[line.value.clone()]);
     match line.kind {
-        Kind::Entry => !line.is_open && plain::is_plain(key, value),
+        Kind::Entry => !line.is_open && plain::is_plain(key, value, line.quote),
         // An assignment that is commented out, with no remark after it.
         Kind::Comment if !key.is_empty() && !value.iter().any(|it| b" \t#".contains(it)) => {
             match value {
                 [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] | inner => {
-                    plain::is_plain(key, inner)
+                    plain::is_plain(key, inner, None)
                 }
             }
         }

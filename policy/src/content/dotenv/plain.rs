@@ -13,7 +13,7 @@ const EXTENSIONS: &str = ".db .sqlite .sqlite3 .json .yaml .yml .toml .log .txt 
 /// A longer number may be an account's or a card's.
 const LONGEST_NUMBER: usize = 10;
 
-pub(super) fn is_plain(key: &[u8], value: &[u8]) -> bool {
+pub(super) fn is_plain(key: &[u8], value: &[u8], quote: Option<u8>) -> bool {
     let public = PUBLIC_PREFIXES.split(' ').find_map(|prefix| key.strip_prefix(prefix.as_bytes()));
     if value.is_empty() {
         return true;
@@ -22,7 +22,8 @@ pub(super) fn is_plain(key: &[u8], value: &[u8]) -> bool {
         return false;
     }
     // To a shell, a lone quote would open a value that goes on over the next lines.
-    if value.iter().any(|byte| b"\r\n".contains(byte)) || !is_balanced(value) {
+    let is_closed = quote.is_some_and(|quote| !value.contains(&quote)) || is_balanced(value);
+    if value.iter().any(|byte| b"\r\n".contains(byte)) || !is_closed {
         return false;
     }
     let has_password =
@@ -46,8 +47,13 @@ fn is_literal(key: &[u8], value: &[u8]) -> bool {
         ["/", "./", "../", "~/", "file:"].iter().any(|it| value.starts_with(it.as_bytes()))
             || matches!(value, [b'a'..=b'z' | b'A'..=b'Z', b':', b'\\', ..]);
     let is_file = EXTENSIONS.split(' ').any(|end| value.ends_with(end.as_bytes()));
-    let is_path = (is_rooted || is_file) && is_all(value, b"/\\._-~: ${}");
-    let is_host = ["HOST", "HOSTNAME", "DOMAIN"].iter().any(|end| key.ends_with(end.as_bytes()));
+    let ends_in = |ends: &[&str]| ends.iter().any(|end| key.ends_with(end.as_bytes()));
+    let is_path = (is_rooted || is_file || ends_in(&["DIR", "FOLDER", "_PATH"]))
+        && is_all(value, b"/\\._-~: ${}");
+    let is_host = ends_in(&["HOST", "HOSTNAME", "DOMAIN"])
+        || value
+            .strip_prefix(b"localhost:")
+            .is_some_and(|port| port.iter().all(u8::is_ascii_digit));
     let is_reference = matches!(value, [b'$', b'{', name @ .., b'}'] if is_all(name, b"_"));
     is_number
         || is_path

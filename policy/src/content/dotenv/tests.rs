@@ -32,6 +32,9 @@ fn only_what_is_plainly_no_secret_is_shown() {
         "DATA='c:\\données\\'",
         "NEXTAUTH_URL=http://localhost:${PORT}/api?v=2",
         "VITE_TITLE=\"My app\"",
+        "VITE_TITLE=\"Bob's app\"",
+        "UPLOAD_DIR=data/uploads",
+        "ADDR=localhost:8080",
         "API_KEY=",
         &format!("NEXT_PUBLIC_SUPABASE_ANON_KEY={random}"),
     ] {
@@ -41,6 +44,7 @@ fn only_what_is_plainly_no_secret_is_shown() {
         "NAME=word",
         "DB_PASSWORD=1234",
         "PIN=1234",
+        "PASSCODE=123456",
         "SECRET_KEY=/a/b",
         "CARD=4111111111111111",
         "DATABASE_URL=postgres://me:pw@db/app",
@@ -80,6 +84,17 @@ fn edits_keep_the_real_values_of_the_other_lines() {
     assert_eq!(merge("A=one\nA=two\n", "A='***'\nA='***'\n").unwrap(), "A=one\nA=two\n");
     assert_eq!(merge("# PORT=1\n", &show("# PORT=1\n")[2..]).unwrap(), "PORT=1\n");
     assert_eq!(merge("A=xy", "A=**B=1\n"), None);
+}
+
+#[test]
+fn lines_that_look_alike_when_masked_keep_their_own_values() {
+    let both = "# K=aaaa\n# K=bbbb\nPORT=1\n";
+    assert_eq!(merge(both, "K=****\n# K=****\nPORT=1\n").unwrap(), both[2..]);
+    assert_eq!(merge(both, "# K=****\nK=****\nPORT=1\n").unwrap(), "# K=aaaa\nK=bbbb\nPORT=1\n");
+    let merged = merge("K=aaaa\nPORT=1\nK=bbbb\n", "PORT=1\nK=****\n");
+    assert_eq!(merged.unwrap(), "PORT=1\nK=bbbb\n# K=aaaa\n");
+    // Either the lines or their values have changed places.
+    assert_eq!(merge("K=aaaa\n# K=bbbb\n", "# K=****\nK=****\n"), None);
 }
 
 #[test]

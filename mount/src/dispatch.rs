@@ -151,7 +151,7 @@ impl Filesystem for crate::Filesystem {
         let call = self.call("lookup", req);
         match lookup::lookup(&call, folder.0, name) {
             Ok(found) if ahead::is_due(&call, folder.0, &found) => {
-                ahead::hold(call, folder.0, name, Box::new(move || send_entry(reply, &found)));
+                ahead::hold(call, folder.0, Box::new(move || send_entry(reply, &found)));
             }
             result => reply.answer(call, result),
         }

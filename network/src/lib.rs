@@ -24,7 +24,7 @@ mod upstream;
 pub use authority::Authority;
 pub use guard::{Asker, Guard, Options};
 pub use names::is_stand_in;
-pub use trust::{java_store, pem};
+pub use trust::{copy_certificates, java_store, pem};
 
 /// What reads the command's bytes, for the fuzz targets.
 pub mod parsers {

@@ -6,22 +6,50 @@ use std::{fs, io};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use memchr::memmem;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
+const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+const END: &str = "-----END CERTIFICATE-----";
+
 /// A certificate as PEM text.
 pub fn pem(der: &[u8]) -> String {
     let lines: String = der.chunks(48).map(|line| BASE64.encode(line) + "\n").collect();
-    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+    format!("{BEGIN}\n{lines}{END}\n")
 }
 
+/// The base64 of each certificate in PEM text.
+fn blocks(pem: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memmem::find_iter(pem, BEGIN).filter_map(|start| {
+        let rest = &pem[start + BEGIN.len()..];
+        let inner = &rest[..memchr::memchr(b'-', rest)?];
+        rest[inner.len()..].starts_with(END.as_bytes()).then_some(inner)
+    })
+}
+
+/// Appends the certificates in PEM text, and nothing else of it: it may hold a key too.
+pub fn copy_certificates(pem: &[u8], to: &mut Vec<u8>) {
+    for inner in blocks(pem) {
+        [BEGIN.as_bytes(), inner, END.as_bytes(), b"\n"].iter().for_each(|part| to.extend(*part));
+    }
+}
+
+/// They are public, so a decoder that takes constant time would only delay each start.
 fn certificates(pem: &[u8]) -> impl Iterator<Item = CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem).flatten()
+    blocks(pem).filter_map(|inner| {
+        let mut text = Vec::with_capacity(inner.len());
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', inner).chain([inner.len()]) {
+            text.extend_from_slice(inner[start..end].trim_ascii());
+            start = end;
+        }
+        Some(BASE64.decode(text).ok()?.into())
+    })
 }
 
 /// The certificates in `bundle` as a JKS key store, with the password that Java's own has.

@@ -61,7 +61,7 @@ pub fn resolve_with(
 }
 
 /// The links of the host, each read once, for resolving many paths that start alike.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Links(HashMap<OsString, Result<PathBuf, io::ErrorKind>>);
 
 impl Links {

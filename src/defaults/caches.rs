@@ -1,9 +1,7 @@
 //! The content folders of the user's package caches, which `--read-caches` shows.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
-use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Root;
 
 use super::finder::Finder;
@@ -32,10 +30,8 @@ const CACHES: &[Cache] = &[
 /// What `%` stands for.
 const CACHE_HOMES: [&str; 3] = ["~/.cache", "$XDG_CACHE_HOME", "~/Library/Caches"];
 
-/// Those that exist. Nothing in `project` has a say in where they are.
-pub fn discover(project: &Path, dirs: &Dirs) -> Vec<Root> {
-    let variables = |name: &str| env::var_os(name);
-    let mut finder = Finder::new(project, dirs, &variables);
+/// Those that exist. Nothing in the project has a say in where they are.
+pub fn discover(mut finder: Finder) -> Vec<Root> {
     let mut places = Vec::new();
     for (folders, parts) in CACHES {
         let written = folders.iter().flat_map(|it| CACHE_HOMES.map(|home| it.replace('%', home)));

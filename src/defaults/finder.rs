@@ -59,6 +59,7 @@ const SHARED_BY_VARIABLE: &[&str] =
 /// How much of a settings file is searched for the paths that it names.
 pub const SETTINGS_LIMIT: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Finder<'a> {
     pub project: &'a Path,
     pub dirs: &'a Dirs,

@@ -8,3 +8,5 @@ mod fake;
 mod finder;
 pub mod profiles;
 pub mod toolchain;
+
+pub use finder::Finder;

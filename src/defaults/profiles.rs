@@ -9,12 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use fusejail_policy::Access;
-use fusejail_policy::dirs::Dirs;
 use fusejail_policy::root::Root;
 use fusejail_policy::settings::{Format, git_includes, git_values, strip};
 use serde::Deserialize;
 
-use super::finder::{Finder, SETTINGS_LIMIT, Variables, is_system, read_start, setting};
+use super::finder::{Finder, SETTINGS_LIMIT, is_system, read_start, setting};
 
 /// How deep git lets its includes nest.
 const MAX_INCLUDE_DEPTH: usize = 10;
@@ -47,20 +46,9 @@ struct Profile {
     data_lists: Vec<String>,
 }
 
-/// The settings that exist, as read-only roots. One with a format is served without credentials.
-pub fn discover(project: &Path, dirs: &Dirs) -> Vec<(Root, Option<Format>)> {
-    discover_with(Finder::new(project, dirs, &|name| env::var_os(name)))
-}
-
-/// The resolved places, besides the home folder's dot-entries, that are private to a run.
-pub fn private_folders(dirs: &Dirs) -> Vec<PathBuf> {
-    private_folders_with(dirs, &|name| env::var_os(name))
-}
-
 /// The resolved folders in which package managers keep what they have downloaded.
-pub fn package_caches(project: &Path, dirs: &Dirs) -> Vec<PathBuf> {
-    let variables = |name: &str| env::var_os(name);
-    let mut finder = Finder::new(project, dirs, &variables);
+pub fn package_caches(mut finder: Finder) -> Vec<PathBuf> {
+    let project = finder.project;
     let named = finder.expand_all(&BUILT_IN.package_caches);
     let mut caches: Vec<_> = named.iter().filter_map(|it| Some(finder.trusted(it)?.path)).collect();
     caches.retain(|cache| finder.is_narrow(cache));
@@ -68,7 +56,8 @@ pub fn package_caches(project: &Path, dirs: &Dirs) -> Vec<PathBuf> {
     caches
 }
 
-fn discover_with(finder: Finder) -> Vec<(Root, Option<Format>)> {
+/// The settings that exist, as read-only roots. One with a format is served without credentials.
+pub fn discover(finder: Finder) -> Vec<(Root, Option<Format>)> {
     let path = (finder.variables)("PATH").unwrap_or_default();
     let bins = env::split_paths(&path).filter(|it| it.ends_with("bin") && !is_system(it));
     let prefixes: Vec<PathBuf> = bins.filter_map(|bin| Some(bin.parent()?.into())).collect();
@@ -171,9 +160,11 @@ fn toml_includes(content: &[u8], key: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-fn private_folders_with(dirs: &Dirs, variables: Variables) -> Vec<PathBuf> {
+/// The resolved places, besides the home folder's dot-entries, that are private to a run.
+pub fn private_folders(mut finder: Finder) -> Vec<PathBuf> {
     // Making a place private reveals nothing, so here it does not matter where the project is.
-    let mut finder = Finder::new(Path::new("/dev/null"), dirs, variables);
+    finder.project = Path::new("/dev/null");
+    let dirs = finder.dirs;
     let on_macos = BUILT_IN.private_on_macos.iter().filter(|_| cfg!(target_os = "macos"));
     let mut named: Vec<_> =
         BUILT_IN.private.iter().chain(on_macos).map(|it| finder.expand(it)).collect();
@@ -201,7 +192,7 @@ mod tests {
     use crate::defaults::fake::Machine;
 
     fn found(machine: &Machine) -> Vec<(String, Option<Format>)> {
-        let found = machine.with_finder(discover_with).into_iter();
+        let found = machine.with_finder(discover).into_iter();
         let mut found: Vec<_> =
             found.filter_map(|(root, format)| Some((machine.short(&root.path)?, format))).collect();
         found.sort_by(|a, b| a.0.cmp(&b.0));
@@ -250,7 +241,7 @@ mod tests {
         machine.write("~/.npmrc", "cache=~/npm-cache\n");
         machine.set("XDG_CACHE_HOME", "~/cache").set("CARGO_HOME", "~/.cargo").set("TMPDIR", "~/");
         machine.set("XDG_DATA_HOME", "relative").set("GOCACHE", "/");
-        let folders = machine.with_finder(|it| private_folders_with(it.dirs, it.variables));
+        let folders = machine.with_finder(private_folders);
         let own = folders.iter().filter_map(|folder| machine.short(folder));
         let own: Vec<_> = own.filter(|folder| !folder.starts_with("~/Library")).collect();
         assert_eq!(own, ["~/cache", "~/go", "~/npm-cache"]);

@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use fusejail_policy::dirs::{Dirs, create_private};
@@ -67,7 +68,13 @@ impl Home {
             let locked = found(locked).with_context(cannot)?;
             if let Some(lock) = locked.filter(|lock| lock.metadata().is_ok_and(|m| m.nlink() > 0)) {
                 create_private(&folder.join(FILES))?;
-                write_json(&folder.join(RECORD), owner).with_context(cannot)?;
+                let record = folder.join(RECORD);
+                // Replacing a file makes some filesystems write it out at once.
+                match fs::read(&record).ok() == serde_json::to_vec(owner).ok() {
+                    true => lock.set_modified(SystemTime::now()),
+                    false => write_json(&record, owner),
+                }
+                .with_context(cannot)?;
                 return Ok(Self { folder, _lock: lock });
             }
         }

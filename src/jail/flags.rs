@@ -13,7 +13,7 @@ use fusejail_policy::{Access, Package};
 
 use super::option_flags::OptionFlags;
 use super::place::{Ask, Choice, Place};
-use crate::defaults::{caches, profiles, toolchain};
+use crate::defaults::{Finder, caches, profiles, toolchain};
 use crate::identity::{Identity, identify, locate, other_readings};
 
 #[derive(clap::Args)]
@@ -249,14 +249,15 @@ impl Invocation<'_> {
         self.place.apply(&mut setup);
         // Nothing in this folder is trusted to lead to a toolchain or to settings.
         let untrusted = &setup.project.as_ref().map_or(dirs.state(), |it| &it.path).to_owned();
-        let found = toolchain::discover(command, package_dir.as_deref(), &cwd, untrusted, dirs);
+        let finder = Finder::new(untrusted, dirs, &|name| std::env::var_os(name));
+        let found = toolchain::discover(command, package_dir.as_deref(), &cwd, finder.clone());
         (setup.toolchains, setup.checkouts) = (found.roots, found.checkouts);
-        setup.settings = profiles::discover(untrusted, dirs);
-        setup.package_trees = profiles::package_caches(untrusted, dirs);
+        setup.settings = profiles::discover(finder.clone());
+        setup.package_trees = profiles::package_caches(finder.clone());
         if options.read_caches {
-            setup.caches = caches::discover(untrusted, dirs);
+            setup.caches = caches::discover(finder.clone());
         }
-        setup.private = Some(profiles::private_folders(dirs));
+        setup.private = Some(profiles::private_folders(finder));
         setup.passages.push(cwd.clone());
         (setup.system, setup.audit_only) = (true, flags.audit);
         options.apply_to_secrets(&mut setup);

@@ -20,7 +20,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustix::fs::FileType;
 
-use super::ahead::Held;
+use super::ahead::{self, Held};
 use crate::call::Call;
 use crate::callers::Caller;
 use crate::filesystem::{Core, Server};
@@ -62,9 +62,9 @@ pub(super) enum Step {
         at: Name,
         how: Touch,
     },
-    /// Lists the folder in which the lookup of `at` is held, on behalf of `program`.
+    /// Lists a folder in which a lookup is held, on behalf of `program`.
     List {
-        at: Name,
+        folder: u64,
         program: Option<Arc<str>>,
     },
 }
@@ -171,12 +171,31 @@ fn start(replay: &Replay) -> io::Result<(std::process::Child, UnixStream)> {
     Ok((child, ours))
 }
 
-fn make(core: &Core, mut link: &UnixStream, step: Step) -> io::Result<()> {
-    let replay = &core.replay;
-    let listed = if let Step::List { at, .. } = &step { Some(at.0) } else { None };
-    if let Some(message) = message(core, &step) {
-        *replay.current.lock() = Some((step, false));
-        link.write_all(&message)?;
+fn make(core: &Core, link: &UnixStream, step: Step) -> io::Result<()> {
+    let Step::List { folder, .. } = step else {
+        return send(&core.replay, link, &step, Vec::from_iter(message(core, &step)));
+    };
+    ahead::list_around(core, folder, |folders| {
+        let message = |folder: &u64| {
+            let node = Call::new(core, "replay", Caller::default()).named(*folder).ok()?;
+            Some([b"L", node.path.as_os_str().as_bytes(), b"\0\0"].concat())
+        };
+        send(&core.replay, link, &step, folders.iter().filter_map(message).collect())
+    })?;
+    core.replay.let_go(Some(folder));
+    Ok(())
+}
+
+/// Returns when the replayer has made the call of each message.
+fn send(
+    replay: &Replay,
+    mut link: &UnixStream,
+    step: &Step,
+    messages: Vec<Vec<u8>>,
+) -> io::Result<()> {
+    *replay.current.lock() = Some((step.clone(), false));
+    link.write_all(&messages.concat())?;
+    for _ in messages {
         while let Err(error) = link.read_exact(&mut [0]) {
             if error.kind() != ErrorKind::WouldBlock {
                 return Err(error);
@@ -184,9 +203,8 @@ fn make(core: &Core, mut link: &UnixStream, step: Step) -> io::Result<()> {
             // A held lookup keeps out whoever wants to change its folder, and they the replayer.
             replay.let_go(None);
         }
-        *replay.current.lock() = None;
     }
-    listed.inspect(|folder| replay.let_go(Some(*folder)));
+    *replay.current.lock() = None;
     Ok(())
 }
 
@@ -210,7 +228,7 @@ fn message(core: &Core, step: &Step) -> Option<Vec<u8>> {
         Step::Touch { at, how: Touch::Modify } => (b'm', at, at),
         Step::Touch { at, how: Touch::Attrib } => (b'a', at, at),
         Step::Touch { at, how: Touch::Close } => (b'c', at, at),
-        Step::List { at, .. } => (b'L', at, at),
+        Step::List { .. } => return None,
     };
     let (call, mut message) = (Call::new(core, "replay", Caller::default()), vec![letter]);
     for (folder, name) in [at, to] {

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -73,20 +74,30 @@ fn confirm(top: &OwnedFd, view: &mut Option<(u32, u32)>) -> io::Result<()> {
     if *view == Some(device) { Ok(()) } else { Err(Errno::XDEV.into()) }
 }
 
-/// Opens the folder of `path`, with no way out of the view: by no link, and into no other mount.
-fn folder_of<'p>(
-    top: &OwnedFd,
-    path: &'p Path,
-    flags: OFlags,
-) -> Result<(OwnedFd, &'p OsStr), Errno> {
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
+/// Opens a folder, with no way out of the view: by no link, and into no other mount.
+fn open_folder(top: &OwnedFd, path: &Path, flags: OFlags) -> Result<OwnedFd, Errno> {
     let within = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
-    Ok((fs::openat2(top, folder, flags | OFlags::DIRECTORY, Mode::empty(), within)?, name))
+    fs::openat2(top, path, flags | OFlags::DIRECTORY, Mode::empty(), within)
+}
+
+fn folder_of<'p>(top: &OwnedFd, path: &'p Path) -> Result<(OwnedFd, &'p OsStr), Errno> {
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
+    Ok((open_folder(top, folder, OFlags::PATH)?, name))
+}
+
+fn list(top: &OwnedFd, path: &Path) -> Result<(), Errno> {
+    // The kernel asks for as much at once as there is room for here.
+    let mut room = [MaybeUninit::uninit(); 32 << 10];
+    let mut entries = fs::RawDir::new(open_folder(top, path, OFlags::RDONLY)?, &mut room);
+    while entries.next().transpose()?.is_some() {}
+    Ok(())
 }
 
 fn make(top: &OwnedFd, letter: u8, from: &Path, to: &Path) -> Result<(), Errno> {
-    let (folder, name) =
-        folder_of(top, from, if letter == b'L' { OFlags::RDONLY } else { OFlags::PATH })?;
+    if letter == b'L' {
+        return list(top, from);
+    }
+    let (folder, name) = folder_of(top, from)?;
     let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
     let open = |flags| fs::openat2(&folder, name, flags | OFlags::NOFOLLOW, Mode::empty(), within);
     let node = |kind| fs::mknodat(&folder, name, kind, Mode::empty(), 0);
@@ -106,13 +117,12 @@ fn make(top: &OwnedFd, letter: u8, from: &Path, to: &Path) -> Result<(), Errno> 
         b'D' => take(&folder, name, || fs::unlinkat(&folder, name, AtFlags::REMOVEDIR)),
         b'F' => take(&folder, name, || fs::unlinkat(&folder, name, AtFlags::empty())),
         b'r' => {
-            let (target, new_name) = folder_of(top, to, OFlags::PATH)?;
+            let (target, new_name) = folder_of(top, to)?;
             take(&folder, name, || fs::renameat(&folder, name, &target, new_name))
         }
         b'm' => touch(fs::UTIME_OMIT),
         b'a' => touch(fs::UTIME_NOW),
         b'c' => open(OFlags::WRONLY | OFlags::NONBLOCK).map(drop),
-        b'L' => fs::Dir::new(folder)?.try_for_each(|entry| entry.map(drop)),
         _ => Err(Errno::INVAL),
     }
 }

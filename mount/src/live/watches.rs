@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 use smallvec::SmallVec;
 
+use super::ahead::Prospect;
 use super::fanotify::{Group, Key};
 use super::{BRIEFLY, WHILE_WATCHED};
 
@@ -19,15 +20,12 @@ use super::{BRIEFLY, WHILE_WATCHED};
 const MOST_FOLDERS: usize = 50_000;
 /// How many missing names the kernel may keep, in one folder and in all.
 const MOST_MISSING: (usize, usize) = (256, 100_000);
-/// The size of the largest folder that is listed ahead: about a thousand names.
-const SMALL: u64 = 32 << 10;
 
 struct Watch {
     folder: FileId,
     /// The names that the kernel keeps as missing, which it can only be told of one by one.
     missing: HashSet<OsString>,
-    /// How many files were looked up, or `None` if the folder is not worth listing ahead.
-    lookups: Option<u8>,
+    prospect: Prospect,
 }
 
 #[derive(Default)]
@@ -97,8 +95,8 @@ impl Watches {
             return None;
         };
         table.refused.remove(&node);
-        let lookups = (stat.size <= SMALL).then_some(0);
-        let new = || Watch { folder: id, missing: HashSet::default(), lookups };
+        let prospect = Prospect::new(stat.size);
+        let new = || Watch { folder: id, missing: HashSet::default(), prospect };
         table.watched.entry(node).or_insert_with(new).folder = id;
         let nodes = table.marks.entry(key).or_default();
         if !nodes.contains(&node) {
@@ -139,16 +137,13 @@ impl Watches {
         if is_told { WHILE_WATCHED } else { BRIEFLY }
     }
 
-    /// Counts a lookup of a file in a folder that has not been listed.
-    pub(super) fn count_lookup(&self, folder: u64) -> Option<u8> {
-        let mut table = self.table.lock();
-        let lookups = table.watched.get_mut(&folder)?.lookups.as_mut()?;
-        *lookups = lookups.saturating_add(1);
-        Some(*lookups)
-    }
-
-    pub fn listed(&self, folder: u64) {
-        self.table.lock().watched.entry(folder).and_modify(|watch| watch.lookups = None);
+    /// What `ask` says of a folder, or `false` if that is not watched.
+    pub(super) fn with_prospect(
+        &self,
+        folder: u64,
+        ask: impl FnOnce(&mut Prospect) -> bool,
+    ) -> bool {
+        self.table.lock().watched.get_mut(&folder).is_some_and(|watch| ask(&mut watch.prospect))
     }
 
     /// The nodes that stand for a marked folder. The mark `ends` when that is deleted.

@@ -65,7 +65,7 @@ fn ordered(names: Vec<OsString>) -> Listing {
 pub fn listing(call: &Call, folder: u64, position: u64) -> Result<Listing> {
     let node = call.named(folder)?;
     let permit = call.judge(&node.path, Intent::List)?;
-    call.watches.listed(folder);
+    crate::live::ahead::note_listing(call, folder);
     let listing = match call.listings.take(folder).filter(|_| position > 0) {
         Some(listing) => listing,
         None => ordered(candidates(call, &permit)?),

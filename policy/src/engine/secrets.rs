@@ -112,6 +112,9 @@ impl Case<'_, '_> {
 
     /// What the content of a file that was there before means for an access otherwise allowed.
     pub fn guard_content(&self, backing: Backing) -> io::Result<Guarded> {
+        if matches!(self.intent, Intent::Lookup | Intent::List | Intent::Create(_)) {
+            return Ok(Guarded::default());
+        }
         let Setup { secrets, selective, .. } = self.policy.setup;
         let format = self.settings_format();
         // Changing a host file that shows through private space copies it there, which is a read.

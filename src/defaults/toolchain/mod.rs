@@ -56,16 +56,14 @@ pub struct Toolchains {
 
 /// The read-only roots that `command` needs in order to run, and to start other programs.
 ///
-/// `package_dir` is the generator's installed folder, if that is known. `project` is resolved.
+/// `package_dir` is the generator's installed folder, if that is known.
 pub fn discover(
     command: &[OsString],
     package_dir: Option<&Path>,
     cwd: &Path,
-    project: &Path,
-    dirs: &Dirs,
+    finder: Finder,
 ) -> Toolchains {
-    Search::new(Finder::new(project, dirs, &|name| env::var_os(name)), cwd)
-        .run(command, package_dir)
+    Search::new(finder, cwd).run(command, package_dir)
 }
 
 struct Search<'a> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use fusejail_network::{Authority, Guard, Options};
+use fusejail_network::{Guard, Options};
 use fusejail_policy::Access;
 use fusejail_policy::asking::Asker;
 use fusejail_policy::engine::Setup;
@@ -21,7 +21,7 @@ use fusejail_policy::settings::Format;
 use tempfile::TempDir;
 
 use self::asker::{Desk, Wishes};
-use self::trust::Trust;
+use self::trust::{Issued, Trust};
 use super::{Invocation, Jail};
 use crate::defaults::environment::Cleaned;
 use crate::registries::learning::Teacher;
@@ -35,7 +35,6 @@ pub struct Plan {
     rules: HostRules,
     settings: Settings,
     tokens: Vec<Token>,
-    authority: Authority,
     trust: Trust,
     teacher: Option<Teacher>,
     notes: Vec<String>,
@@ -55,8 +54,7 @@ impl Plan {
         let sources = Sources::from_env(dirs, writable);
         let (mut rules, settings) = registries::rules(options, &sources);
         rules.is_learning = is_trial;
-        let authority = Authority::new().context("cannot make the run's certificate")?;
-        let trust = Trust::new(&authority, &sources, &settings)?;
+        let trust = Trust::new(&sources, &settings)?;
 
         let mut variables: BTreeMap<_, _> = environment.vars.drain(..).collect();
         variables.retain(|name, _| !PROXIES.iter().any(|proxy| name.eq_ignore_ascii_case(proxy)));
@@ -109,7 +107,7 @@ impl Plan {
         let program = invocation.command.first().map_or(Path::new(""), Path::new);
         let teacher = (!is_trial)
             .then(|| Teacher::new(dirs, writable, &rules, options.launcher).beside(program));
-        Ok(Self { rules, settings, tokens, authority, trust, teacher, notes })
+        Ok(Self { rules, settings, tokens, trust, teacher, notes })
     }
 
     /// Lets the command read the files that its variables now name, and gives its tools a stand-in
@@ -132,7 +130,7 @@ impl Plan {
 
     /// Starts the guard, for [`Jail::guard`] to give to the launcher.
     pub fn start(self, jail: &Jail, questions: Arc<dyn Asker>) -> Result<()> {
-        let Self { rules, settings, tokens, authority, trust, teacher, notes } = self;
+        let Self { rules, settings, tokens, trust, teacher, notes } = self;
         notes.into_iter().for_each(|note| jail.note(note));
         let watched = (!jail.options.no_saved_options)
             .then(|| Watched::new(&jail.dirs, jail.package.as_ref()));
@@ -144,18 +142,18 @@ impl Plan {
         ));
         let (session, dirs) = (Arc::clone(&jail.session), jail.dirs.clone());
         let desk = Desk { session, questions, teacher, dirs, is_quiet: jail.options.quiet };
+        let issued = trust.issuing.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+        let Issued { authority, users } = issued.context("cannot make the run's certificate")?;
         let guard = Guard::start(Options {
             asker: Arc::new(Wishes::start(Arc::clone(&gate), desk)?),
             gate: Arc::clone(&gate),
             authority,
             registries: settings.registries,
             tokens,
-            trusted: trust.users,
+            trusted: users,
             trusted_folders: trust.users_folders,
         });
         let guard = guard.context("cannot start the guarded network")?;
-        let written = trust.java_store.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
-        written.context("cannot write the run's certificate")?;
         let overlay = Some(trust.bundle).zip(trust.system);
         let guarded = Guarded { guard, overlay, _trust: trust.folder };
         let _ = (jail.gate.set(gate), jail.guarded.set(guarded));

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
-use fusejail_network::{Authority, java_store, pem};
+use fusejail_network::{Authority, copy_certificates, java_store, pem};
 use fusejail_policy::bounded;
 use tempfile::TempDir;
 
@@ -38,6 +39,9 @@ const BUNDLES: &[&str] = &[
 ];
 /// Node adds these to its own, and reads them at every start, so they are kept few.
 const NODE_EXTRA: &str = "NODE_EXTRA_CA_CERTS";
+const BUNDLE: &str = "bundle.pem";
+const NODE_BUNDLE: &str = "node.pem";
+const JAVA_STORE: &str = "cacerts";
 const MAX_MIB: u64 = 16;
 
 pub struct Trust {
@@ -50,27 +54,26 @@ pub struct Trust {
     pub system: Option<PathBuf>,
     /// What to add to `JAVA_TOOL_OPTIONS`.
     pub java_options: String,
-    /// Writes the store that those name. It decodes every certificate, so the jail is made meanwhile.
-    pub java_store: JoinHandle<io::Result<()>>,
-    /// All that the user trusts, as PEM.
-    pub users: Vec<u8>,
+    /// Makes the authority and fills the files, while the jail is made.
+    pub issuing: JoinHandle<io::Result<Issued>>,
     pub users_folders: Vec<PathBuf>,
 }
 
+pub struct Issued {
+    pub authority: Authority,
+    /// All that the user trusts, as PEM.
+    pub users: Vec<u8>,
+}
+
 impl Trust {
-    pub fn new(authority: &Authority, sources: &Sources, settings: &Settings) -> Result<Self> {
+    pub fn new(sources: &Sources, settings: &Settings) -> Result<Self> {
         let named = |name: &&str| sources.variable(name).map(PathBuf::from);
         let system = SYSTEM.iter().map(PathBuf::from).find(|file| file.exists());
         let files =
             system.iter().cloned().chain(BUNDLES.iter().chain([&NODE_EXTRA]).filter_map(named));
-        let mut users = certificates_in(files.chain(settings.trusted.iter().cloned()));
-        copy_certificates(&settings.certificates, &mut users);
+        let files: BTreeSet<_> = files.chain(settings.trusted.iter().cloned()).collect();
         let folders = sources.variable("SSL_CERT_DIR").unwrap_or_default().split(':');
         let users_folders = folders.map(PathBuf::from).collect();
-
-        let own = pem(authority.certificate()).into_bytes();
-        let bundle = [&own[..], &users].concat();
-        let extra = [own, certificates_in(named(&NODE_EXTRA).into_iter())].concat();
 
         let folder = tempfile::Builder::new().prefix("fusejail-trust-").tempdir();
         let folder = folder.context("cannot make a temporary folder for the run's certificate")?;
@@ -79,10 +82,11 @@ impl Trust {
             let file = top.join(name);
             fs::write(&file, content).map(|()| file).context("cannot write the run's certificate")
         };
-        let (all, java) = (write("bundle.pem", &bundle)?, top.join("cacerts"));
-        let store = java.clone();
-        let java_store =
-            thread::Builder::new().spawn(move || fs::write(store, java_store(&bundle)))?;
+        let (all, java) = (write(BUNDLE, b"")?, write(JAVA_STORE, b"")?);
+        let extra = write(NODE_BUNDLE, b"")?;
+        let (into, inline, nodes) =
+            (top.clone(), settings.certificates.clone(), named(&NODE_EXTRA));
+        let issuing = thread::Builder::new().spawn(move || issue(&into, files, &inline, nodes))?;
         let mut names = BUNDLES.to_vec();
         if settings.npm_has_own_trust {
             names.extend(["npm_config_cafile", "NPM_CONFIG_CAFILE", "pnpm_config_cafile"]);
@@ -90,7 +94,7 @@ impl Trust {
         names.extend(settings.yarn_has_own_trust.then_some("YARN_HTTPS_CA_FILE_PATH"));
         let mut variables: Vec<_> =
             names.into_iter().map(|name| (name.into(), all.clone().into())).collect();
-        variables.push((NODE_EXTRA.into(), write("node.pem", &extra)?.into()));
+        variables.push((NODE_EXTRA.into(), extra.into()));
         // Where wget is built with GnuTLS, it reads none of those.
         if sources.variable("WGETRC").is_none() {
             let line = format!("ca_certificate = {}\n", all.display());
@@ -102,34 +106,36 @@ impl Trust {
             java.display()
         );
         let system = system.and_then(|file| file.canonicalize().ok());
-        Ok(Self {
-            folder,
-            variables,
-            bundle: all,
-            system,
-            java_options,
-            java_store,
-            users,
-            users_folders,
-        })
+        Ok(Self { folder, variables, bundle: all, system, java_options, issuing, users_folders })
     }
 }
 
-/// The certificates in `files`, and nothing else of them: such a file may hold a key too.
-fn certificates_in(files: impl Iterator<Item = PathBuf>) -> Vec<u8> {
-    let files: BTreeSet<_> = files.collect();
-    let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+/// Writes a new authority's certificate into `folder`, with the user's from `files` and `inline`.
+fn issue(
+    folder: &Path,
+    files: BTreeSet<PathBuf>,
+    inline: &str,
+    nodes: Option<PathBuf>,
+) -> io::Result<Issued> {
+    let authority = Authority::new()?;
+    let (own, mut users) = (pem(authority.certificate()).into_bytes(), certificates_in(files));
+    copy_certificates(inline.as_bytes(), &mut users);
+    let bundle = [&own[..], &users].concat();
+    // Making one now could keep the folder from being removed, if the run has failed meanwhile.
+    let fill = |name, content: &[u8]| {
+        fs::File::options().write(true).open(folder.join(name))?.write_all(content)
+    };
+    fill(BUNDLE, &bundle)?;
+    fill(NODE_BUNDLE, &[own, certificates_in(nodes)].concat())?;
+    fill(JAVA_STORE, &java_store(&bundle))?;
+    Ok(Issued { authority, users })
+}
+
+fn certificates_in(files: impl IntoIterator<Item = PathBuf>) -> Vec<u8> {
+    let files: BTreeSet<_> = files.into_iter().filter_map(|it| it.canonicalize().ok()).collect();
     let mut all = Vec::new();
     for content in files.iter().filter_map(|file| bounded::read(file, MAX_MIB).ok()?) {
-        copy_certificates(&String::from_utf8_lossy(&content), &mut all);
+        copy_certificates(&content, &mut all);
     }
     all
-}
-
-fn copy_certificates(text: &str, to: &mut Vec<u8>) {
-    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-    const END: &str = "-----END CERTIFICATE-----";
-    for (inner, _) in text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END)) {
-        [BEGIN, inner, END, "\n"].iter().for_each(|part| to.extend(part.as_bytes()));
-    }
 }

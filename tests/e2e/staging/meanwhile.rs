@@ -95,9 +95,7 @@ fn a_file_that_is_edited_and_loses_all_its_names_comes_back() {
 
 #[test]
 fn hard_links_survive_partial_undos_and_applies() {
-    for (script, is_redone) in
-        [("echo x >> a; rm a; touch z", true), ("chmod 700 d/a; rm -r d; touch z", false)]
-    {
+    for script in ["echo x >> a; rm a; touch z", "chmod 700 d/a; rm -r d; touch z"] {
         let world = World::new();
         world.host("echo a > a; ln a b; mkdir d; ln a d/a").succeeds();
         let before = world.snapshot("");
@@ -108,8 +106,7 @@ fn hard_links_survive_partial_undos_and_applies() {
             .host("$FUSEJAIL diff --last; $FUSEJAIL undo --last --only z; $FUSEJAIL undo --last")
             .succeeds();
         world.snapshot("").assert_same_as(&before);
-        // Through a link in a removed folder, the redo is refused.
-        world.fusejail(&["apply", "--last"]).exits(i32::from(!is_redone));
-        world.snapshot("").assert_same_as(if is_redone { &after } else { &before });
+        world.fusejail(&["apply", "--last"]).succeeds();
+        world.snapshot("").assert_same_as(&after);
     }
 }

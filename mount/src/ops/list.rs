@@ -114,12 +114,16 @@ pub fn fill(
         }
     }
 
+    let rest = &listing[listing.partition_point(|(at, _)| *at <= position)..];
+    if rest.is_empty() {
+        return Ok(());
+    }
     let (policy, facts) = (call.session.policy(), call.facts());
     let here = policy.decide(&node.path, Intent::Lookup, &facts).permit();
     let on_host = here.filter(|here| !here.is_private());
     let on_host = on_host.and_then(|here| call.stores.host.stats_in(&here).ok());
     let mut is_empty = position >= DOTS;
-    for (at, name) in &listing[listing.partition_point(|(at, _)| *at <= position)..] {
+    for (at, name) in rest {
         let path = node.path.join(name);
         let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
         let Some(permit) = permit.filter(|permit| permit.backing() != Backing::Outline) else {

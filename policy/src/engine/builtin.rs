@@ -40,7 +40,8 @@ impl Builtin {
     /// The format of a file in a root, if its name makes it a package manager's settings.
     pub fn settings_format(&self, path: &Path) -> Option<Format> {
         let names = last_names(path);
-        let is_one = |known: &&ProjectSettings| known.files.iter().any(|it| fits(&it.0, &names));
+        let is_one =
+            |known: &&ProjectSettings| known.files.iter().any(|it| fits(&it.names, &names));
         self.project_settings.iter().find(is_one).map(|known| known.format)
     }
 }
@@ -77,7 +78,8 @@ pub(crate) fn places(written: &str, dirs: &Dirs) -> Vec<PathBuf> {
 /// Whether tools will execute a file at `path`, or take from it what to execute.
 pub fn is_executed(path: &Path) -> bool {
     let names = last_names(path);
-    BUILTIN.executed.iter().any(|ending| fits(&ending.0, &names))
+    let lengths = u32::from_le_bytes(names.map(|name| name.len() as u8));
+    BUILTIN.executed.iter().any(|it| lengths & it.exact == it.lengths && fits(&it.names, &names))
         && !path.as_os_str().as_bytes().ends_with(b".sample")
         && !path.iter().any(is_package_tree)
 }
@@ -85,7 +87,10 @@ pub fn is_executed(path: &Path) -> bool {
 /// Whether a folder at `path` can hold files that tools execute for being in it.
 pub(crate) fn holds_executed(path: &Path) -> bool {
     let names = last_names(path);
-    BUILTIN.executed.iter().any(|it| (1..it.0.len()).any(|skipped| fits(&it.0[skipped..], &names)))
+    BUILTIN
+        .executed
+        .iter()
+        .any(|it| (1..it.names.len()).any(|skipped| fits(&it.names[skipped..], &names)))
 }
 
 /// Whether `path` is in a cache that tools try to write, and do without.
@@ -169,10 +174,21 @@ impl Name {
 /// The last names of a path, last first.
 #[derive(Deserialize)]
 #[serde(from = "String")]
-struct Ending(Vec<Name>);
+struct Ending {
+    names: Vec<Name>,
+    /// A byte for each name: all ones if it has no `*`, and then its length. These rule out most
+    /// paths at once, and a survey asks about every file.
+    exact: u32,
+    lengths: u32,
+}
 
 impl From<String> for Ending {
     fn from(text: String) -> Self {
-        Self(text.rsplit('/').map(|name| name.to_owned().into()).collect())
+        let (mut exact, mut lengths) = ([0; 4], [0; 4]);
+        for (place, name) in text.rsplit('/').enumerate().filter(|(_, name)| !name.contains('*')) {
+            (exact[place], lengths[place]) = (u8::MAX, name.len() as u8);
+        }
+        let names = text.rsplit('/').map(|name| name.to_owned().into()).collect();
+        Self { names, exact: u32::from_le_bytes(exact), lengths: u32::from_le_bytes(lengths) }
     }
 }

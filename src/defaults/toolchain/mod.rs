@@ -17,7 +17,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 
-use fusejail_policy::dirs::Dirs;
 use fusejail_policy::path::Resolved;
 use fusejail_policy::root::Root;
 

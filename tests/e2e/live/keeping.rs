@@ -25,6 +25,17 @@ fn git_status_takes_few_requests_and_a_second_look_hardly_any() {
 }
 
 #[test]
+fn a_folder_that_is_denied_is_not_listed_ahead_with_its_siblings() {
+    let world = World::new();
+    for number in 0..400 {
+        world.write(format!("top/{}/{number}", number / 10 + 10), "x");
+    }
+    let script = "for n in $(seq 0 389); do test -f top/$((n / 10 + 10))/$n || exit; done";
+    world.sh(&["--strict", "--deny", "top/49"], script).succeeds();
+    world.host("! $FUSEJAIL log --json | grep top/49/").succeeds();
+}
+
+#[test]
 fn what_was_kept_goes_when_the_host_changes_it_even_if_events_are_lost() {
     let world = World::new();
     world.host("mkdir d busy; echo 1 > d/grown; echo 1 > d/gone; echo 1 > d/linked; ln d/linked ../other").succeeds();

@@ -112,8 +112,18 @@ pub struct History {
     pub origins: Vec<Origin>,
 }
 
+/// How many origins share a folder. Adding a name to a full one can cost more than the deletion.
+pub const BUCKET: usize = 64;
+
+pub fn bucket(origin: usize) -> PathBuf {
+    match origin / BUCKET {
+        0 => FILES.into(),
+        number => Path::new(FILES).join(format!("{number}.d")),
+    }
+}
+
 pub fn held(origin: usize) -> PathBuf {
-    Path::new(FILES).join(origin.to_string())
+    bucket(origin).join(origin.to_string())
 }
 
 pub fn copy(origin: usize) -> PathBuf {

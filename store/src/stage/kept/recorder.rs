@@ -10,7 +10,7 @@ use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use fusejail_policy::disk::{FileId, Stat, Tree, found};
+use fusejail_policy::disk::{FileId, New, Stat, Tree, found};
 use rustix::fs::RenameFlags;
 use rustix::io::Errno;
 
@@ -32,7 +32,7 @@ pub struct Recorder {
     pub host: Tree,
     pub folder: PathBuf,
     kept: Tree,
-    files: OwnedFd,
+    top: OwnedFd,
     /// The disk of `folder`, from which a file is put aside by a rename.
     device: u32,
     journal: File,
@@ -61,14 +61,14 @@ impl Recorder {
     pub fn create(folder: &Path) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder.join(FILES))?;
         let kept = Tree::at(folder)?;
-        let files = kept.folder(FILES.as_ref())?;
+        let top = kept.folder("".as_ref())?;
         let mut recorder = Self {
             host: Tree::host()?,
             folder: folder.to_owned(),
-            device: Stat::of(&files)?.id.device,
+            device: Stat::of(&top)?.id.device,
             journal: File::create_new(folder.join(JOURNAL))?,
             kept,
-            files,
+            top,
             end: 0,
             notes: Vec::new(),
             history: History::default(),
@@ -196,6 +196,10 @@ impl Recorder {
             Place::Untouched(_) => {}
         }
         let origin = self.history.origins.len();
+        if origin > 0 && origin.is_multiple_of(history::BUCKET) {
+            // Without it, its origins are noted as lost.
+            let _ = self.kept.make(&history::bucket(origin), New::Folder { mode: 0o700 });
+        }
         let first = (!stat.is_folder()).then(|| *self.by_id.entry(stat.id).or_insert(origin));
         let (kind, traits, same_as) =
             (stat.kind.into(), Traits::of(stat), first.filter(|first| *first != origin));
@@ -311,7 +315,7 @@ impl Recorder {
         if let Some(origin) = origin.filter(|origin| self.may_hold(*origin, path, &stat)) {
             let records = vec![Record::Held(origin), Record::Gone(path.into(), stat.id.inode)];
             let hold = |kept: &Self| {
-                Ok(rustix::fs::renameat(&folder, name, &kept.files, origin.to_string())?)
+                Ok(rustix::fs::renameat(&folder, name, &kept.top, history::held(origin))?)
             };
             if self.commit(records, hold).is_ok() {
                 self.count_held(&stat);

@@ -126,9 +126,5 @@ pub(super) fn list_around<E>(
         folders.extend(later.filter(|sibling| claim(*sibling, TINY)).take(SIBLINGS));
     }
     folders.push(folder);
-    list(&folders)?;
-    // Each listing has outdated its folder's time of access. If the program lists the parent, one
-    // request now brings them all back.
-    parent.filter(|_| folders.len() > 1).inspect(|parent| crate::refresh::content(core, *parent));
-    Ok(())
+    list(&folders)
 }

@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -31,6 +31,9 @@ pub(super) const ROLE: &str = "--replay-changes";
 const MOST_STEPS: usize = 65_536;
 /// How long a step may take before the lookups that wait for a listing are let go.
 const PATIENCE: Duration = Duration::from_millis(20);
+
+/// Listings are shared out, so that the kernel takes one in while the next is made.
+const REPLAYERS: usize = 2;
 
 /// A folder, and a name in it.
 pub(super) type Name = (u64, OsString);
@@ -88,8 +91,7 @@ pub(super) struct Queue {
 #[derive(Default)]
 pub(crate) struct Replay {
     entrance: OnceLock<(Entrance, Weak<Server>)>,
-    /// The replayer's, until just before it is reaped.
-    pid: AtomicU32,
+    pids: [AtomicU32; REPLAYERS],
     pub(super) queue: Mutex<Queue>,
     /// The step being made, and whether its first name has been looked up as the step has it.
     pub(super) current: Mutex<Option<(Step, bool)>>,
@@ -103,7 +105,7 @@ impl Replay {
     }
 
     pub fn is_replayer(&self, pid: u32) -> bool {
-        pid != 0 && pid == self.pid.load(Ordering::SeqCst)
+        pid != 0 && self.pids.iter().any(|it| pid == it.load(Ordering::SeqCst))
     }
 
     /// Says whether the steps will be made.
@@ -130,13 +132,14 @@ impl Replay {
     }
 }
 
+/// Those that have been started, each with its link.
+type Replayers = Vec<(Child, UnixStream)>;
+
 fn work(server: Weak<Server>) {
-    let Some(started) = server.upgrade().map(|server| start(&server.core.replay)) else { return };
-    let (child, link) =
-        started.inspect_err(|error| tracing::warn!(%error, "no replayer")).ok().unzip();
-    while let Some((server, link)) = server.upgrade().zip(link.as_ref()) {
+    let mut replayers = Replayers::new();
+    while let Some(server) = server.upgrade() {
         let step = server.core.replay.queue.lock().steps.pop_front();
-        match step.map(|step| make(&server.core, link, step)) {
+        match step.map(|step| make(&server.core, &mut replayers, step)) {
             Some(Ok(())) => {}
             Some(Err(error)) => {
                 tracing::warn!(%error, "the host's changes raise no more events");
@@ -148,17 +151,15 @@ fn work(server: Weak<Server>) {
             }
         }
     }
-    drop(link);
-    let ended = child.map(|mut child| (child.kill(), child));
+    // None is reaped: its number must be nobody else's while it is still recognised.
+    replayers.into_iter().for_each(|(mut child, _)| _ = child.kill());
     if let Some(server) = server.upgrade() {
         server.core.replay.queue.lock().has_failed = true;
         server.core.replay.let_go(None);
-        // Its number must be nobody else's while it is still recognised, so it is not reaped.
-        std::mem::forget(ended);
     }
 }
 
-fn start(replay: &Replay) -> io::Result<(std::process::Child, UnixStream)> {
+fn start(replay: &Replay, pid: &AtomicU32) -> io::Result<(Child, UnixStream)> {
     let (Entrance { top, namespace }, _) = replay.entrance.get().ok_or(ErrorKind::NotFound)?;
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_read_timeout(Some(PATIENCE))?;
@@ -167,35 +168,39 @@ fn start(replay: &Replay) -> io::Result<(std::process::Child, UnixStream)> {
     let child =
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     // It makes no call before it is sent a step.
-    replay.pid.store(child.id(), Ordering::SeqCst);
+    pid.store(child.id(), Ordering::SeqCst);
     Ok((child, ours))
 }
 
-fn make(core: &Core, link: &UnixStream, step: Step) -> io::Result<()> {
+fn make(core: &Core, replayers: &mut Replayers, step: Step) -> io::Result<()> {
     let Step::List { folder, .. } = step else {
-        return send(&core.replay, link, &step, Vec::from_iter(message(core, &step)));
+        return send(&core.replay, replayers, &step, Vec::from_iter(message(core, &step)));
     };
     ahead::list_around(core, folder, |folders| {
         let message = |folder: &u64| {
             let node = Call::new(core, "replay", Caller::default()).named(*folder).ok()?;
             Some([b"L", node.path.as_os_str().as_bytes(), b"\0\0"].concat())
         };
-        send(&core.replay, link, &step, folders.iter().filter_map(message).collect())
+        send(&core.replay, replayers, &step, folders.iter().filter_map(message).collect())
     })?;
     core.replay.let_go(Some(folder));
     Ok(())
 }
 
-/// Returns when the replayer has made the call of each message.
+/// Returns when the call of each message has been made.
 fn send(
     replay: &Replay,
-    mut link: &UnixStream,
+    replayers: &mut Replayers,
     step: &Step,
     messages: Vec<Vec<u8>>,
 ) -> io::Result<()> {
+    for pid in replay.pids.iter().take(messages.len()).skip(replayers.len()) {
+        replayers.push(start(replay, pid)?);
+    }
     *replay.current.lock() = Some((step.clone(), false));
-    link.write_all(&messages.concat())?;
-    for _ in messages {
+    let turns = || replayers.iter().map(|(_, link)| link).cycle().zip(&messages);
+    turns().try_for_each(|(mut link, message)| link.write_all(message))?;
+    for (mut link, _) in turns() {
         while let Err(error) = link.read_exact(&mut [0]) {
             if error.kind() != ErrorKind::WouldBlock {
                 return Err(error);

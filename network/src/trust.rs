@@ -23,32 +23,23 @@ pub fn pem(der: &[u8]) -> String {
     format!("{BEGIN}\n{lines}{END}\n")
 }
 
-/// The base64 of each certificate in PEM text.
-fn blocks(pem: &[u8]) -> impl Iterator<Item = &[u8]> {
-    memmem::find_iter(pem, BEGIN).filter_map(|start| {
-        let rest = &pem[start + BEGIN.len()..];
-        let inner = &rest[..memchr::memchr(b'-', rest)?];
-        rest[inner.len()..].starts_with(END.as_bytes()).then_some(inner)
-    })
-}
-
 /// Appends the certificates in PEM text, and nothing else of it: it may hold a key too.
-pub fn copy_certificates(pem: &[u8], to: &mut Vec<u8>) {
-    for inner in blocks(pem) {
-        [BEGIN.as_bytes(), inner, END.as_bytes(), b"\n"].iter().for_each(|part| to.extend(*part));
-    }
+pub fn copy_certificates(text: &[u8], to: &mut Vec<u8>) {
+    certificates(text).for_each(|der| to.extend(pem(&der).as_bytes()));
 }
 
-/// They are public, so a decoder that takes constant time would only delay each start.
-fn certificates(pem: &[u8]) -> impl Iterator<Item = CertificateDer<'static>> {
-    blocks(pem).filter_map(|inner| {
-        let mut text = Vec::with_capacity(inner.len());
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', inner).chain([inner.len()]) {
-            text.extend_from_slice(inner[start..end].trim_ascii());
-            start = end;
+/// They are public, so rustls's decoder, which takes constant time, would only delay each start.
+fn certificates(text: &[u8]) -> impl Iterator<Item = CertificateDer<'static>> {
+    memmem::find_iter(text, BEGIN).filter_map(|start| {
+        let line = memchr::memrchr(b'\n', &text[..start]).map_or(0, |end| end + 1);
+        let rest = &text[start + BEGIN.len()..];
+        let (inner, after) = rest.split_at(memchr::memchr(b'-', rest)?);
+        if text[line..].trim_ascii_start().starts_with(b"#") || !after.starts_with(END.as_bytes()) {
+            return None;
         }
-        Some(BASE64.decode(text).ok()?.into())
+        let mut encoded = inner.to_vec();
+        encoded.retain(|byte| !byte.is_ascii_whitespace());
+        Some(BASE64.decode(encoded).ok()?.into())
     })
 }
 
@@ -168,5 +159,26 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.chains.supported_verify_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn certificates_are_copied_however_they_were_saved_but_not_from_comments() {
+        let (wanted, old) = (pem(&[7; 200]), pem(&[9; 200]));
+        let commented = format!("# {}\n#{}", old.replace('\n', ""), old.replace('\n', "\n# "));
+        let key = old.replace("CERTIFICATE", "PRIVATE KEY");
+        for saved in [
+            format!("\u{feff}{}", wanted.replace('\n', "\r\n")),
+            wanted.replace('\n', " "),
+            format!("{commented}\n{key}  {}", wanted.replace('\n', "\n  ")),
+        ] {
+            let mut copied = Vec::new();
+            copy_certificates(saved.as_bytes(), &mut copied);
+            assert_eq!(String::from_utf8(copied).unwrap(), wanted, "{saved}");
+        }
     }
 }

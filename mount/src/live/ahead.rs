@@ -2,12 +2,12 @@
 //!
 //! One listing gives the kernel what a request for each file would. So the second lookup in a small
 //! folder is held while the replayer lists that folder. When that happens to a second folder in
-//! one parent, the others there are listed first, and the program then finds them all known.
+//! one parent in the project, those after it are listed too, and the program finds them known.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fusejail_policy::engine::Intent;
+use fusejail_policy::engine::{Intent, Reason};
 
 use super::replay::Step;
 use crate::call::Call;
@@ -63,12 +63,11 @@ pub fn note_listing(core: &Core, folder: u64) {
     core.watches.with_prospect(folder, |it| it.claim(u64::MAX));
 }
 
-/// A listing that the program did not ask for must not be held against it.
-fn may_list(call: &Call, folder: u64) -> bool {
-    call.named(folder).is_ok_and(|node| {
-        let verdict = call.session.policy().decide(&node.path, Intent::List, &call.facts());
-        verdict.permit().is_some() && !verdict.would_deny
-    })
+/// The rule that allows listing a folder. What the program did not ask for must not be refused to it.
+fn listable_by(call: &Call, folder: u64) -> Option<Reason> {
+    let path = call.named(folder).ok()?.path;
+    let verdict = call.session.policy().decide(&path, Intent::List, &call.facts());
+    verdict.permit().filter(|_| !verdict.would_deny).map(|_| verdict.rule.reason)
 }
 
 /// Notes a lookup, and says whether to hold it.
@@ -78,7 +77,7 @@ pub fn is_due(call: &Call, folder: u64, found: &Found) -> bool {
         && attr.kind == fuser::FileType::RegularFile
         && call.replay.lookups.fetch_add(1, Relaxed) >= STREAK
         && call.watches.with_prospect(folder, |it| is_second(&mut it.lookups) && it.claim(SMALL))
-        && may_list(call, folder)
+        && listable_by(call, folder).is_some()
 }
 
 pub fn hold(call: Call, folder: u64, answer: Held) {
@@ -96,8 +95,10 @@ pub(super) fn list_around<E>(
     mut list: impl FnMut(&[u64]) -> Result<(), E>,
 ) -> Result<(), E> {
     let call = || Call::new(core, "stat-ahead", Caller::default());
+    // Elsewhere, the log would make a grant look needed.
     let claim = |folder: u64, largest| {
-        core.watches.with_prospect(folder, |it| it.claim(largest)) && may_list(&call(), folder)
+        core.watches.with_prospect(folder, |it| it.claim(largest))
+            && listable_by(&call(), folder) == Some(Reason::Project)
     };
     let parent = core.nodes.lock().parent(folder).filter(|parent| *parent != folder);
     let parent = parent.filter(|parent| {

@@ -25,14 +25,17 @@ fn git_status_takes_few_requests_and_a_second_look_hardly_any() {
 }
 
 #[test]
-fn a_folder_that_is_denied_is_not_listed_ahead_with_its_siblings() {
-    let world = World::new();
-    for number in 0..400 {
-        world.write(format!("top/{}/{number}", number / 10 + 10), "x");
+fn no_folder_that_is_denied_or_outside_the_project_is_listed_ahead_with_its_siblings() {
+    for (top, flags) in [("top", ["--deny", "top/49"]), ("../top", ["--read", "../top"])] {
+        let world = World::new();
+        for number in 0..400 {
+            world.write(format!("{top}/{}/{number}", number / 10 + 10), "x");
+        }
+        let script = format!("for n in $(seq 0 389); do test -f {top}/$((n / 10 + 10))/$n; done");
+        world.sh(&[&["--strict"], &flags[..]].concat(), &script).succeeds();
+        let log = "$FUSEJAIL log --json | grep '\"op\":\"list\"' > ../listed; grep top/ ../listed";
+        world.host(&format!("{log} && ! grep top/49 ../listed")).succeeds();
     }
-    let script = "for n in $(seq 0 389); do test -f top/$((n / 10 + 10))/$n || exit; done";
-    world.sh(&["--strict", "--deny", "top/49"], script).succeeds();
-    world.host("! $FUSEJAIL log --json | grep top/49/").succeeds();
 }
 
 #[test]

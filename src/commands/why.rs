@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::OsStringValueParser;
 use fusejail_policy::Access;
 use fusejail_policy::engine::{
-    Backing, Effect, EntryKind, Filter, HostFacts, Intent, Policy, Verdict,
+    Backing, Effect, EntryKind, Filter, HostFacts, Intent, Policy, Reason, Verdict,
 };
 use fusejail_policy::hosts::HostPattern;
 use fusejail_policy::path::{Resolved, resolve};
@@ -111,7 +111,12 @@ fn outcome(verdict: &Verdict, access: Access) -> (bool, &'static str) {
 }
 
 fn fix(policy: &Policy, path: &Path, access: Access, verdict: &Verdict) -> Option<String> {
-    policy
-        .remedy(path, access, verdict.rule)
-        .in_words("allow", |path| policy.setup().dirs.argument(path))
+    let remedy = policy.remedy(path, access, verdict.rule);
+    let can_mask = verdict.rule.reason == Reason::SecretName
+        && remedy.grant.is_none()
+        && !policy.setup().selective
+        && policy.is_dotenv(path);
+    let verb =
+        if can_mask { "allow with --secrets selective, or to bare it allow" } else { "allow" };
+    remedy.in_words(verb, |path| policy.setup().dirs.argument(path))
 }

@@ -90,3 +90,24 @@ impl Record {
         fs::remove_file(Self::file(dirs))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_version_1_stored_is_read_whole() {
+        let temp = tempfile::tempdir().unwrap();
+        let dirs = Dirs::under(temp.path()).unwrap();
+        fs::create_dir_all(dirs.config()).unwrap();
+        fs::write(Record::file(&dirs), include_str!("setup-v1.toml")).unwrap();
+        fs::write(SavedOptions::file(&dirs), include_str!("options-v1.toml")).unwrap();
+        let (record, saved) =
+            (Record::load(&dirs).unwrap().unwrap(), SavedOptions::load(&dirs).unwrap());
+        assert!(record.agents);
+        for option in RECOMMENDED {
+            assert_eq!(record.options[option.key], option.value);
+            assert_eq!(option.saved(&saved).unwrap(), option.value);
+        }
+    }
+}

@@ -39,7 +39,7 @@ impl Summary<'_> {
         let files = self.list(files.iter().map(|path| self.show(path)).collect());
         let written = files.map(|files| format!("{mask} was written to {files}; {fix}"));
         let committed = objects.first().map(|_| {
-            format!("{mask} was committed or added to git; find it before you push: git log -p -G'[*]{{4}}'")
+            format!("{mask} was committed or added to git; find it before you push: git log --all -p -G'[*]{{4}}'")
         });
         written.into_iter().chain(committed).collect()
     }

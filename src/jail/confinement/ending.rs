@@ -15,6 +15,7 @@ use crate::jail::Jail;
 const LISTED: usize = 3;
 /// The most words of a command that are taken for the names of programs.
 const MAX_WORDS: usize = 32;
+const PNPM_CHANGES: &str = "add install i remove rm uninstall un update up upgrade dedupe";
 
 impl Launched {
     /// For just before this process exits.
@@ -42,6 +43,13 @@ impl Launched {
             }
         }
         let policy = jail.session.policy();
+        if status != 0 && policy.setup().mountpoint.is_some() && needs_pnpms_store(jail) {
+            jail.warn(
+                "pnpm refuses to change a node_modules from before the run, as it finds its store \
+                 below the mount point; use the namespace launcher (see `fusejail doctor`)"
+                    .into(),
+            );
+        }
         let has_written = jail.session.tally().wrote_in_project;
         let Some(top) = policy.setup().mountpoint.as_deref().filter(|_| has_written) else {
             return;
@@ -72,6 +80,17 @@ impl Launched {
             ));
         }
     }
+}
+
+/// Whether pnpm was to change what it installed earlier, from a store that it knows by its real path.
+fn needs_pnpms_store(jail: &Jail) -> bool {
+    let notes = jail.project.join("node_modules/.modules.yaml").metadata();
+    let is_earlier = notes.and_then(|it| it.modified()).is_ok_and(|at| at < jail.scratch.created);
+    let words = jail.command.iter().filter_map(|word| word.to_str());
+    let words = Vec::from_iter(words.flat_map(|text| text.split([' ', ';', '\n'])).take(MAX_WORDS));
+    is_earlier
+        && words.iter().any(|word| ["pnpm", "pn"].iter().any(|it| Path::new(word).ends_with(it)))
+        && words.iter().any(|word| PNPM_CHANGES.split(' ').any(|it| it == *word))
 }
 
 /// A program in the command, or its interpreter, that is a link to snapd's `snap`.

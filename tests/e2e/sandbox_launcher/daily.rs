@@ -167,6 +167,17 @@ fn an_install_reads_the_users_cache_and_leaves_it_as_it_was() {
 }
 
 #[test]
+fn the_summary_starts_with_why_pnpm_cannot_add_to_what_it_installed_outside() {
+    let world = world().using(&["pnpm", "node"]);
+    world.write("package.json", r#"{"scripts": {"test": "exit 1"}}"#);
+    world.host("pnpm add ms@2.1.3").succeeds();
+    let added = world.sh(&[], "pnpm add isarray@2.0.5").fails();
+    let first = added.stderr.lines().find(|line| line.starts_with("fusejail: "));
+    assert!(first.is_some_and(|line| line.contains("use the namespace launcher")), "{added}");
+    world.sh(&[], "pnpm test").fails().never_shows("namespace launcher");
+}
+
+#[test]
 fn java_has_a_home_and_a_temporary_folder() {
     const CODE: &str = r#"class Make { public static void main(String[] args) throws Exception {
         java.io.File.createTempFile("own", null);

@@ -71,6 +71,10 @@ pub fn address(value: &[u8], is_proxy: bool) -> Vec<u8> {
     let mut cuts = content::logins(value);
     cuts.extend(bare_proxy_login(value, value).filter(|_| is_proxy));
     let mut kept = without(value, cuts);
+    // The rest of a password such as `a@b;c@d` is again a login.
+    while !content::logins(&kept).is_empty() {
+        kept = without(&kept, content::logins(&kept));
+    }
     for span in content::secret_spans(&kept).into_iter().chain(assigned(&kept)) {
         kept[span].fill(b'x');
     }
@@ -106,4 +110,15 @@ fn without_properties(options: &[u8]) -> Option<Vec<u8>> {
     // Quotes may have spread a password over several words.
     let is_plain = !options.iter().any(|byte| b"\"'\\".contains(byte));
     (is_plain && !holds_credential(&kept, false)).then_some(kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_password_with_several_at_signs_is_passed_on() {
+        let passed = strip_variable(b"PIP_INDEX_URL", b"https://bob:a@b)c@d;e@pypi.acme.io/simple");
+        assert_eq!(passed.as_deref(), Some(&b"https://pypi.acme.io/simple"[..]));
+    }
 }

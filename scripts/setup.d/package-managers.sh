@@ -21,5 +21,4 @@ go_of_version() {
 tool pnpm from_npm_with_script pnpm@12.30.1
 tool yarn-4 from_npm @yarnpkg/cli-dist@4.19.0
 tool bun from_npm_with_script bun@1.5.0
-tool poetry from_pypi poetry==2.5.3
 tool go go_of_version 1.26.3

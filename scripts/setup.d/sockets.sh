@@ -3,4 +3,3 @@
 part node
 debian default-jdk-headless musl-tools
 tool tsx from_npm tsx@4.23.16
-tool nx from_npm nx@24.1.1

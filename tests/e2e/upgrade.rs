@@ -44,6 +44,7 @@ fn save_permissions(world: &World) {
 }
 
 #[test]
+#[ignore = "needs a build of release 0.1.0; run scripts/test-slow"]
 fn saved_permissions_hold_and_stay_readable_to_the_release() {
     let world = World::new();
     save_permissions(&world);
@@ -59,6 +60,7 @@ fn saved_permissions_hold_and_stay_readable_to_the_release() {
 }
 
 #[test]
+#[ignore = "needs a build of release 0.1.0; run scripts/test-slow"]
 fn logs_and_stages_are_read_verified_applied_and_undone() {
     let world = World::new();
     save_permissions(&world);

@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "slow, and the test with Vite installs too; run scripts/test-slow"]
 fn npm_install() {
     for world in worlds(&["node"]) {
         let command = words("npm install --no-audit --no-fund express@4.21.2");
@@ -39,6 +40,7 @@ fn npm_create_vite_then_install_and_build() {
 }
 
 #[test]
+#[ignore = "slow; run scripts/test-slow"]
 fn pip_installs_into_a_virtual_environment() {
     for world in worlds(&[]) {
         let script = "/usr/bin/python3 -m venv .venv && .venv/bin/pip install -q six==1.16.0";

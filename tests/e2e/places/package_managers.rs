@@ -52,6 +52,7 @@ fn yarn_4() {
 }
 
 #[test]
+#[ignore = "slow; run scripts/test-slow"]
 fn poetry() {
     let world = World::new().using(&["poetry"]);
     world.host("poetry init -n -q --name app").succeeds();

@@ -4,6 +4,7 @@ use super::python;
 use crate::harness::World;
 
 #[test]
+#[ignore = "slow; run scripts/test-slow"]
 fn a_folder_of_100_000_files_needs_few_descriptors() {
     let world = World::new();
     world.host("mkdir many; cd many; seq 100000 | xargs touch").timeout(600).succeeds();
@@ -14,6 +15,7 @@ fn a_folder_of_100_000_files_needs_few_descriptors() {
 }
 
 #[test]
+#[ignore = "slow; run scripts/test-slow"]
 fn nesting_goes_far_beyond_path_max_and_then_is_refused() {
     let program = "
 for top in ['/tmp', os.getcwd()]:

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use fusejail_policy::disk::{Stat, Tree};
 use fusejail_policy::engine::EntryKind;
 use fusejail_policy::text::lossless;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::copy::Xattrs;
 use super::fingerprint::{Fingerprint, StoredKind};
@@ -14,9 +14,22 @@ use super::journal::Traits;
 use super::walk::rebase;
 
 /// A path that is stored without loss. A relative one starts in the stage's folder.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Stored(#[serde(with = "lossless")] pub PathBuf);
+///
+/// It is boxed to be small: a plan holds several for each file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stored(Box<Path>);
+
+impl Serialize for Stored {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        lossless::serialize(&&*self.0, to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Stored {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        lossless::deserialize::<PathBuf, D>(from).map(Self::from)
+    }
+}
 
 impl std::ops::Deref for Stored {
     type Target = Path;
@@ -28,7 +41,13 @@ impl std::ops::Deref for Stored {
 
 impl From<&Path> for Stored {
     fn from(path: &Path) -> Self {
-        Self(path.to_owned())
+        Self(path.into())
+    }
+}
+
+impl From<PathBuf> for Stored {
+    fn from(path: PathBuf) -> Self {
+        Self(path.into())
     }
 }
 

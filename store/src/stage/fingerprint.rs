@@ -17,7 +17,10 @@ use crate::read_at;
 const LARGEST_DIGESTED: u64 = 16 << 20;
 
 /// Seconds and nanoseconds since 1970. Unlike `SystemTime`, it can be stored when negative.
+///
+/// It is packed to be small: a plan holds several for each file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C, packed(4))]
 pub struct Moment(i64, u32);
 
 impl From<SystemTime> for Moment {

@@ -36,7 +36,7 @@ struct Made {
 
 impl Made {
     fn stored(&self) -> Stored {
-        Stored(Path::new(FILES).join(&self.path))
+        Stored::from(Path::new(FILES).join(&self.path))
     }
 }
 
@@ -183,7 +183,7 @@ impl Reader {
             }
             for (nth, made) in pointers.iter().enumerate() {
                 let (from, was, pointer) =
-                    (Stored(origin.path.clone()), was.clone(), Some(made.stored()));
+                    (Stored::from(origin.path.clone()), was.clone(), Some(made.stored()));
                 let what = match *is_taken && nth == 0 {
                     true => What::Move { from, was, pointer },
                     false => What::Link { from, was, pointer },
@@ -218,7 +218,7 @@ impl Reader {
         let is_same =
             || origin.was.digest.is_some() && origin.was.has_content_of(&self.files, &path, &stat);
         let content =
-            (known.is_written && !is_same()).then(|| Stored(Path::new(FILES).join(&path)));
+            (known.is_written && !is_same()).then(|| Stored::from(Path::new(FILES).join(&path)));
         let xattrs = known.has_xattrs.then(|| copy::xattrs((&self.files, &path)));
         let differs = content.is_some() || xattrs.is_some() || after != before;
         Ok(differs

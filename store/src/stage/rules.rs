@@ -46,32 +46,32 @@ pub struct RunRules {
 
 impl RunRules {
     pub fn of(setup: &Setup, package: Option<&Package>) -> Self {
-        let path = |root: &Root| Stored(root.path.clone());
+        let path = |root: &Root| Stored::from(root.path.clone());
         let roots = |roots: &[Root]| roots.iter().map(|root| (path(root), root.access)).collect();
         Self {
-            project: setup.place().map(|path| Stored(path.to_owned())),
+            project: setup.place().map(|path| Stored::from(path.to_owned())),
             new_folders: (setup.new_folders.as_ref())
-                .map(|new| new.made.iter().cloned().map(Stored).collect()),
+                .map(|new| new.made.iter().cloned().map(Stored::from).collect()),
             package: package.map(Package::to_string),
             grants: roots(&setup.session.grants),
             denies: roots(&setup.session.denies),
             toolchains: setup.toolchains.iter().map(path).collect(),
-            own: setup.own.iter().cloned().map(Stored).collect(),
-            unprotected: setup.unprotected.iter().cloned().map(Stored).collect(),
+            own: setup.own.iter().cloned().map(Stored::from).collect(),
+            unprotected: setup.unprotected.iter().cloned().map(Stored::from).collect(),
             secrets: setup.secrets,
             audit_only: setup.audit_only,
             selective: setup.selective,
             secret_names: setup.secret_names.clone(),
-            package_trees: setup.package_trees.iter().cloned().map(Stored).collect(),
+            package_trees: setup.package_trees.iter().cloned().map(Stored::from).collect(),
             approved: (setup.git.approved.iter())
-                .map(|it| (Stored(it.file.clone()), it.what.clone()))
+                .map(|it| (Stored::from(it.file.clone()), it.what.clone()))
                 .collect(),
             executed: Vec::new(),
         }
     }
 
     pub fn executing<'p>(self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Self {
-        Self { executed: paths.into_iter().cloned().map(Stored).collect(), ..self }
+        Self { executed: paths.into_iter().cloned().map(Stored::from).collect(), ..self }
     }
 
     pub fn executed(&self) -> impl Iterator<Item = &Path> {
@@ -96,16 +96,18 @@ impl RunRules {
     }
 
     pub fn policy(&self, dirs: &Dirs, saved: Rules) -> Policy {
-        let root = |path: &Stored, access| Root { path: path.0.clone(), links: Vec::new(), access };
+        let root =
+            |path: &Stored, access| Root { path: path.to_path_buf(), links: Vec::new(), access };
         let roots = |all: &[(Stored, Access)]| all.iter().map(|(at, how)| root(at, *how)).collect();
-        let paths = |all: &[Stored]| all.iter().map(|at| at.0.clone()).collect::<Vec<PathBuf>>();
+        let paths =
+            |all: &[Stored]| all.iter().map(|at| at.to_path_buf()).collect::<Vec<PathBuf>>();
         let new_folders = (self.project.as_ref().zip(self.new_folders.as_ref()))
-            .map(|(parent, made)| NewFolders { parent: parent.0.clone(), made: paths(made) });
+            .map(|(parent, made)| NewFolders { parent: parent.to_path_buf(), made: paths(made) });
         let project = self.project.as_ref().filter(|_| new_folders.is_none());
         let approved = self
             .approved
             .iter()
-            .map(|(file, what)| Change { file: file.0.clone(), what: what.clone() });
+            .map(|(file, what)| Change { file: file.to_path_buf(), what: what.clone() });
         Policy::new(Setup {
             project: project.map(|path| root(path, Access::Write)),
             new_folders,

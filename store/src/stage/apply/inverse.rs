@@ -124,7 +124,11 @@ pub fn inverse(disk: &Disk, plan: &Plan) -> io::Result<Vec<Change>> {
             {
                 add(
                     path,
-                    What::Move { from: Stored(place(path)?), was: was.clone(), pointer: None },
+                    What::Move {
+                        from: Stored::from(place(path)?),
+                        was: was.clone(),
+                        pointer: None,
+                    },
                 );
             }
             What::Remove { was } => {
@@ -152,7 +156,7 @@ pub fn inverse(disk: &Disk, plan: &Plan) -> io::Result<Vec<Change>> {
             What::Move { from, was, .. } => {
                 add(
                     from,
-                    What::Move { from: Stored(path.clone()), was: was.clone(), pointer: None },
+                    What::Move { from: path.as_path().into(), was: was.clone(), pointer: None },
                 );
             }
             What::Edit(edit) => match replaced.filter(|_| !layout.is_removed(path)) {

@@ -106,7 +106,7 @@ pub fn plan(
             What::Edit(_) => drop(folders.insert(folder_of(path).to_owned())),
             What::Move { from, was, .. } => {
                 folders.extend([folder_of(from).to_owned(), destination(layout, path)]);
-                travellers.extend((was.kind == EntryKind::Folder).then(|| from.0.clone()));
+                travellers.extend((was.kind == EntryKind::Folder).then(|| from.to_path_buf()));
             }
             What::Lock { .. } => {}
             _ => drop(folders.insert(destination(layout, path))),
@@ -254,7 +254,7 @@ impl Planner<'_> {
                 let old = Settings::of(&Fingerprint::any(EntryKind::Folder), *mode);
                 let new = Settings { xattrs: Some(xattrs.clone()), ..old.clone() };
                 self.turns.close.insert(path.clone(), Step::set(path, old, new));
-                let step = Step::Folder { path: Stored(path.clone()), mode: *mode, makes: true };
+                let step = Step::Folder { path: path.as_path().into(), mode: *mode, makes: true };
                 self.turns.push(step);
             }
             What::Move { from, was, pointer } | What::Link { from, was, pointer } => {
@@ -293,7 +293,7 @@ impl Planner<'_> {
             (self.progress)("reading");
             if !self.layout.is_pointer(&disk.stage, file, stat) {
                 let is = Fingerprint::take(&disk.tree, file, stat, &rebase(file, &top, path));
-                entries.push((Stored(rebase(file, &top, Path::new(""))), is));
+                entries.push((Stored::from(rebase(file, &top, Path::new(""))), is));
             }
             Ok(())
         })?;
@@ -309,7 +309,7 @@ impl Planner<'_> {
             let top = path.ancestors().take_while(|above| self.layout.is_removed(above)).last();
             let top = top.unwrap_or(path);
             let entries = trees.entry(top).or_insert_with(|| Vec::with_capacity(1));
-            entries.push((Stored(rebase(path, top, Path::new(""))), was.clone()));
+            entries.push((Stored::from(rebase(path, top, Path::new(""))), was.clone()));
         }
         for (top, entries) in trees {
             let slot = self.slots.keeping(folder_of(top));

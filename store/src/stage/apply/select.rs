@@ -60,10 +60,10 @@ pub fn select(
     for Change { path, what } in &changes {
         match what {
             What::Move { from, .. } if from.starts_with(&disk.stage) => {
-                named.insert(from.0.clone(), path.clone())
+                named.insert(from.to_path_buf(), path.clone())
             }
             What::Move { from, .. } if path.starts_with(&disk.stage) => {
-                named.insert(path.clone(), from.0.clone())
+                named.insert(path.clone(), from.to_path_buf())
             }
             _ => None,
         };
@@ -74,7 +74,8 @@ pub fn select(
         if let What::Move { from, .. } | What::Link { from, .. } = what
             && (is_chosen(path) != is_chosen(from) || chosen.divides(path) || chosen.divides(from))
         {
-            let [from, to] = [&from.0, path].map(|end| named.get(end).unwrap_or(end).clone());
+            let [from, to] =
+                [&**from, path].map(|end| named.get(end).map_or(end, |it| it).to_owned());
             return Err(Error::Tied { from, to });
         }
     }
@@ -115,7 +116,7 @@ fn split(
             continue;
         }
         for name in disk.tree.names(&disk.at(source))? {
-            let source = Stored(source.join(&name));
+            let source = Stored::from(source.join(&name));
             if !layout.pointers.contains(&*source) {
                 ahead.push(Change { path: path.join(name), what: What::Add { source } });
             }

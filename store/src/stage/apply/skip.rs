@@ -18,11 +18,11 @@ pub fn skip(plan: &mut Plan, from: usize, except: &[PathBuf]) -> Result<(), Erro
     let is_left = |path: &Path| tops.iter().any(|top| path.starts_with(top));
     for Change { path, what } in &plan.applied {
         if let What::Move { from, .. } | What::Link { from, .. } = what
-            && [path, &from.0]
+            && [path.as_path(), from]
                 .iter()
                 .any(|end| is_left(end) || tops.iter().any(|top| top.starts_with(end)))
         {
-            return Err(Error::Tied { from: from.0.clone(), to: path.clone() });
+            return Err(Error::Tied { from: from.to_path_buf(), to: path.clone() });
         }
     }
     let is_dropped = |step: &Step| !matches!(step, Step::Copy { .. }) && is_left(step.places()[0]);

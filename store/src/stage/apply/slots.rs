@@ -91,7 +91,7 @@ impl<'a> Slots<'a> {
 
     pub fn in_stage(&mut self) -> Stored {
         self.count += 1;
-        Stored(self.batch.join(self.count.to_string()))
+        Stored::from(self.batch.join(self.count.to_string()))
     }
 
     /// A new slot in the stage and, if `folder` is on another disk, its twin there.
@@ -99,7 +99,7 @@ impl<'a> Slots<'a> {
         let (volume, slot) = (self.volume(folder), self.in_stage());
         let name = self.count.to_string();
         let twin = self.depots.get_mut(&volume).map(|depot| {
-            let twin = Stored(depot.folder.join(name));
+            let twin = Stored::from(depot.folder.join(name));
             (depot, twin)
         });
         (slot, twin)
@@ -130,7 +130,7 @@ impl<'a> Slots<'a> {
     pub fn finish(self) -> (Vec<Step>, Vec<Step>) {
         let (mut first, mut last) = (Vec::new(), Vec::new());
         for Depot { folder, deliveries, returns } in self.depots.into_values() {
-            let depot = |makes| Step::Folder { path: Stored(folder.clone()), mode: 0o700, makes };
+            let depot = |makes| Step::Folder { path: folder.as_path().into(), mode: 0o700, makes };
             let back = returns.iter().map(|(slot, twin)| (twin.clone(), slot.clone())).collect();
             first.extend([depot(true), Step::Copy { pairs: deliveries, makes: true }]);
             last.push(Step::Copy { pairs: back, makes: true });

@@ -86,7 +86,7 @@ pub struct Settings {
 impl Manifest {
     /// Of one entry, whatever is below it.
     pub fn of(top: Fingerprint) -> Self {
-        Self { entries: [(Stored(Default::default()), top)].into(), is_whole: false }
+        Self { entries: [(Path::new("").into(), top)].into(), is_whole: false }
     }
 
     pub fn whole(entries: Vec<(Stored, Fingerprint)>) -> Self {

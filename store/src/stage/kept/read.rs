@@ -95,9 +95,9 @@ impl Reader<'_> {
         }
         for (nth, line) in BufReader::new(File::open(self.folder.join(END))?).lines().enumerate() {
             match serde_json::from_str(&line?).map_err(|_| damaged(END, nth + 1))? {
-                Left::New(path, was) => {
-                    self.changes.push(Change { path: path.0, what: What::Remove { was } })
-                }
+                Left::New(path, was) => self
+                    .changes
+                    .push(Change { path: path.to_path_buf(), what: What::Remove { was } }),
                 Left::Same(origin) => drop(same.insert(origin)),
                 Left::Old { origin, is, traits, is_written } => {
                     let held = || (self.folder.join(history::held(origin)), true);
@@ -123,7 +123,7 @@ impl Reader<'_> {
         let Some(main) = main.filter(|main| self.standing.contains_key(main)) else {
             return self.restore_gone(first, names);
         };
-        let main_path = Stored(self.standing[&main].path.clone());
+        let main_path = Stored::from(self.standing[&main].path.clone());
         let is_edited = self.edit(first, main)?;
         let any = Fingerprint::any(origins[first].was.kind);
         for &name in names {
@@ -132,7 +132,7 @@ impl Reader<'_> {
                 Some(Standing { is_moved: false, .. }) => {}
                 Some(Standing { path: from, is, .. }) => {
                     let was = if is_edited { any.clone() } else { is };
-                    self.add(path, What::Move { from: Stored(from), was, pointer });
+                    self.add(path, What::Move { from: Stored::from(from), was, pointer });
                 }
                 None if origins[name].is_held && !is_edited => {
                     let source = self.checked(name, history::held(name))?;
@@ -191,11 +191,11 @@ impl Reader<'_> {
         };
         let is_copy = *file == history::copy(first);
         for &name in names {
-            let mut source = Stored(history::held(name));
+            let mut source = Stored::from(history::held(name));
             if names.len() == 1 {
                 source = file.clone();
             } else if is_copy || !origins[name].is_held {
-                source.0.set_extension("link");
+                source = source.with_extension("link").into();
                 self.host.remove_all(&self.folder.join(&*source))?;
                 self.host.link(
                     &self.folder.join(&*file),
@@ -213,7 +213,7 @@ impl Reader<'_> {
         let was = &self.history.origins[origin].was;
         let is_whole = |size| was.kind != EntryKind::File || was.links > 1 || size >= was.size;
         match found(self.host.stat(&self.folder.join(&file)))? {
-            Some(stat) if is_whole(stat.size) => Ok(Stored(file)),
+            Some(stat) if is_whole(stat.size) => Ok(Stored::from(file)),
             _ => Err(io::Error::other(format!("{} is damaged or missing", file.display()))),
         }
     }

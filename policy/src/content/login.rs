@@ -14,9 +14,13 @@ const LONGEST: usize = 256;
 /// On the web a name alone counts, since tokens are sent that way; `ssh://git@host` does not.
 pub fn logins(text: &[u8]) -> Vec<Range<usize>> {
     let login = |at: usize| {
-        let span = userinfo(text, at + 3).or_else(|| userinfo_with_slash(text, at + 3))?;
         let is_web = text[..at].ends_with(b"http") || text[..at].ends_with(b"https");
-        (is_web || text[span.clone()].contains(&b':')).then_some(span.start..span.end + 1)
+        let end_from = |&start: &usize| {
+            let span = userinfo(text, start).or_else(|| userinfo_with_slash(text, start))?;
+            (is_web || text[span.clone()].contains(&b':')).then_some(span.end + 1)
+        };
+        // The rest of a password such as `a@b;c@d` is again a login.
+        Some(at + 3..std::iter::successors(end_from(&(at + 3)), end_from).last()?)
     };
     memmem::find_iter(text, "://").filter_map(login).collect()
 }
@@ -42,12 +46,11 @@ pub fn bare_login(text: &[u8]) -> Option<Range<usize>> {
 
 /// The `user:password` or `user` of the URL whose `://` ends at `start`, without the `@`.
 fn userinfo(bytes: &[u8], start: usize) -> Option<Range<usize>> {
-    let end = run_end(bytes, start, |byte| byte > b' ' && !b"/\"`".contains(&byte));
-    let authority = &bytes[start..end];
+    let in_authority = |byte: u8| byte > b' ' && !b"/\"`".contains(&byte);
     // People leave an `@` in a password unescaped, so it is the last one before the host that counts.
-    let first = authority.iter().position(|&byte| byte == b'@')?;
-    let tail = &authority[..run_end(authority, first, |byte| !b"',;?)>]".contains(&byte))];
-    Some(start..start + tail.iter().rposition(|&byte| byte == b'@')?)
+    let first = run_end(bytes, start, |byte| in_authority(byte) && byte != b'@');
+    let end = run_end(bytes, first, |byte| in_authority(byte) && !b"',;?)>]".contains(&byte));
+    Some(start..first + bytes[first..end].iter().rposition(|&byte| byte == b'@')?)
 }
 
 /// `user:pass/word@`, which no tool can use but anyone can read. A port would be a number.
@@ -199,4 +202,16 @@ fn is_real_host(host: &[u8]) -> bool {
     let is_address = host.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
     let looked_at = if is_address { 1 } else { usize::MAX };
     host.contains(&b'.') && !labels.take(looked_at).any(made_up)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_covers_a_password_with_several_at_signs_and_no_other_address() {
+        let text = "https://bob:a@b)c@d;e@one.test,https://eve:f@two.test/@scope";
+        let found: Vec<_> = logins(text.as_bytes()).into_iter().map(|at| &text[at]).collect();
+        assert_eq!(found, ["bob:a@b)c@d;e@", "eve:f@"]);
+    }
 }

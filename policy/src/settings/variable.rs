@@ -71,10 +71,6 @@ pub fn address(value: &[u8], is_proxy: bool) -> Vec<u8> {
     let mut cuts = content::logins(value);
     cuts.extend(bare_proxy_login(value, value).filter(|_| is_proxy));
     let mut kept = without(value, cuts);
-    // The rest of a password such as `a@b;c@d` is again a login.
-    while !content::logins(&kept).is_empty() {
-        kept = without(&kept, content::logins(&kept));
-    }
     for span in content::secret_spans(&kept).into_iter().chain(assigned(&kept)) {
         kept[span].fill(b'x');
     }

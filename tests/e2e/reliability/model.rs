@@ -5,7 +5,7 @@ use crate::harness::World;
 /// Set `MODEL_SEEDS=FIRST..END` for a longer search.
 #[test]
 fn allowed_work_matches_a_plain_folder_and_all_else_fails() {
-    let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..2".into());
+    let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..4".into());
     let (first, end) = seeds.split_once("..").expect("MODEL_SEEDS is FIRST..END");
     for seed in first.parse::<u32>().unwrap()..end.parse().unwrap() {
         let world = World::new();

@@ -11,14 +11,16 @@ use rcgen::{
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::ServerConfig;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+
+use crate::Certificate;
 
 /// The most hosts whose certificates are kept.
 const KEPT: usize = 256;
 
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
-    certificate: CertificateDer<'static>,
+    certificate: Certificate,
     servers: Mutex<HashMap<Host, Arc<ServerConfig>>>,
 }
 
@@ -38,8 +40,7 @@ impl Authority {
         Ok(Self { issuer: Issuer::new(params, key), certificate, servers: Mutex::default() })
     }
 
-    /// Its certificate, in DER.
-    pub fn certificate(&self) -> &[u8] {
+    pub fn certificate(&self) -> &Certificate {
         &self.certificate
     }
 

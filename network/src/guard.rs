@@ -18,7 +18,7 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::names::Names;
 use crate::seats::Seats;
 use crate::upstream::Upstream;
-use crate::{Authority, connection, dns, splice};
+use crate::{Authority, Certificate, connection, dns, splice};
 
 const DNS_PORT: u16 = 53;
 /// The most connections at once. One more is reset.
@@ -40,8 +40,8 @@ pub struct Options {
     pub authority: Authority,
     pub registries: Vec<Registry>,
     pub tokens: Vec<Token>,
-    /// The certificates that the user trusts, as PEM.
-    pub trusted: Vec<u8>,
+    /// The certificates that the user trusts.
+    pub trusted: Vec<Certificate>,
     /// Folders with more of them, laid out for OpenSSL.
     pub trusted_folders: Vec<PathBuf>,
 }

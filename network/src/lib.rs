@@ -8,6 +8,7 @@
 
 mod authority;
 mod body;
+mod certificates;
 mod connection;
 mod credentials;
 mod dns;
@@ -22,9 +23,9 @@ mod trust;
 mod upstream;
 
 pub use authority::Authority;
+pub use certificates::{Certificate, certificates, write_java_store, write_pem};
 pub use guard::{Asker, Guard, Options};
 pub use names::is_stand_in;
-pub use trust::{copy_certificates, java_store, pem};
 
 /// What reads the command's bytes, for the fuzz targets.
 pub mod parsers {

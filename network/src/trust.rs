@@ -1,12 +1,9 @@
-//! Trust: the user's, against which real servers are checked, and the forms in which tools take it.
+//! The user's trust, against which real servers are checked.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, io};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
-use memchr::memmem;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
@@ -14,60 +11,7 @@ use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
-const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-const END: &str = "-----END CERTIFICATE-----";
-
-/// A certificate as PEM text.
-pub fn pem(der: &[u8]) -> String {
-    let lines: String = der.chunks(48).map(|line| BASE64.encode(line) + "\n").collect();
-    format!("{BEGIN}\n{lines}{END}\n")
-}
-
-/// Appends the certificates in PEM text, and nothing else of it: it may hold a key too.
-pub fn copy_certificates(text: &[u8], to: &mut Vec<u8>) {
-    certificates(text).for_each(|der| to.extend(pem(&der).as_bytes()));
-}
-
-/// They are public, so rustls's decoder, which takes constant time, would only delay each start.
-fn certificates(text: &[u8]) -> impl Iterator<Item = CertificateDer<'static>> {
-    memmem::find_iter(text, BEGIN).filter_map(|start| {
-        let line = memchr::memrchr(b'\n', &text[..start]).map_or(0, |end| end + 1);
-        let rest = &text[start + BEGIN.len()..];
-        let (inner, after) = rest.split_at(memchr::memchr(b'-', rest)?);
-        if text[line..].trim_ascii_start().starts_with(b"#") || !after.starts_with(END.as_bytes()) {
-            return None;
-        }
-        let mut encoded = inner.to_vec();
-        encoded.retain(|byte| !byte.is_ascii_whitespace());
-        Some(BASE64.decode(encoded).ok()?.into())
-    })
-}
-
-/// The certificates in `bundle` as a JKS key store, with the password that Java's own has.
-pub fn java_store(bundle: &[u8]) -> Vec<u8> {
-    const MAGIC: u32 = 0xfeed_feed;
-    const VERSION: u32 = 2;
-    const TRUSTED_CERTIFICATE: u32 = 2;
-    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
-    let all: Vec<_> = certificates(bundle).collect();
-    let mut store = [MAGIC, VERSION, all.len() as u32].map(u32::to_be_bytes).concat();
-    for (alias, der) in all.iter().enumerate() {
-        store.extend(TRUSTED_CERTIFICATE.to_be_bytes());
-        store.extend(text(&alias.to_string()));
-        // When it was added.
-        store.extend(0_u64.to_be_bytes());
-        store.extend(text("X.509"));
-        store.extend((der.len() as u32).to_be_bytes());
-        store.extend_from_slice(der);
-    }
-    let mut checksum = sha1_smol::Sha1::new();
-    checksum.update(&"changeit".encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
-    // The format prescribes these words.
-    checksum.update(b"Mighty Aphrodite");
-    checksum.update(&store);
-    store.extend(checksum.digest().bytes());
-    store
-}
+use crate::certificates::{Certificate, certificates};
 
 /// ring lacks post-quantum key exchange. What has it takes minutes longer to build.
 #[allow(deprecated)]
@@ -75,9 +19,9 @@ pub(crate) fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }
 
-/// How to speak to real servers, trusting the certificates in `bundle` and in `folders`.
-pub(crate) fn client(bundle: &[u8], folders: &[PathBuf]) -> io::Result<Arc<ClientConfig>> {
-    let mut trusted: Vec<_> = certificates(bundle).collect();
+/// How to speak to real servers, trusting `listed` and the certificates in `folders`.
+pub(crate) fn client(listed: &[Certificate], folders: &[PathBuf]) -> io::Result<Arc<ClientConfig>> {
+    let mut trusted = listed.to_vec();
     // OpenSSL reads only the names that are hashes, such as 5ad8a5d6.0.
     let files = folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
     for file in
@@ -115,7 +59,7 @@ pub(crate) fn with_advice(error: io::Error) -> io::Error {
 #[derive(Debug)]
 struct Verifier {
     chains: Arc<WebPkiServerVerifier>,
-    trusted: Vec<CertificateDer<'static>>,
+    trusted: Vec<Certificate>,
 }
 
 impl ServerCertVerifier for Verifier {
@@ -159,26 +103,5 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.chains.supported_verify_schemes()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn certificates_are_copied_however_they_were_saved_but_not_from_comments() {
-        let (wanted, old) = (pem(&[7; 200]), pem(&[9; 200]));
-        let commented = format!("# {}\n#{}", old.replace('\n', ""), old.replace('\n', "\n# "));
-        let key = old.replace("CERTIFICATE", "PRIVATE KEY");
-        for saved in [
-            format!("\u{feff}{}", wanted.replace('\n', "\r\n")),
-            wanted.replace('\n', " "),
-            format!("{commented}\n{key}  {}", wanted.replace('\n', "\n  ")),
-        ] {
-            let mut copied = Vec::new();
-            copy_certificates(saved.as_bytes(), &mut copied);
-            assert_eq!(String::from_utf8(copied).unwrap(), wanted, "{saved}");
-        }
     }
 }

@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
 use crate::body::Relayed;
-use crate::trust;
+use crate::{Certificate, trust};
 
 /// How long it may take to find a server, connect to it and finish TLS.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -55,21 +55,21 @@ pub struct Upstream {
     proxies: Matcher,
     /// The entries of `NO_PROXY`, as `proxies` does not know those with a port or a `*`.
     unproxied: Vec<String>,
-    bundle: Vec<u8>,
+    trusted: Vec<Certificate>,
     folders: Vec<PathBuf>,
     /// Made at the first use, since reading the certificates takes longer than starting a run.
     tls: OnceCell<Arc<ClientConfig>>,
 }
 
 impl Upstream {
-    pub fn new(gate: Arc<Gate>, bundle: Vec<u8>, folders: Vec<PathBuf>) -> Self {
+    pub fn new(gate: Arc<Gate>, trusted: Vec<Certificate>, folders: Vec<PathBuf>) -> Self {
         let unproxied = env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).unwrap_or_default();
         let unproxied = unproxied.split(',').map(|it| it.trim().to_owned()).collect();
         Self {
             gate,
             proxies: Matcher::from_env(),
             unproxied,
-            bundle,
+            trusted,
             folders,
             tls: OnceCell::new(),
         }
@@ -113,7 +113,7 @@ impl Upstream {
         }
         let config = self
             .tls
-            .get_or_try_init(|| async { trust::client(&self.bundle, &self.folders) })
+            .get_or_try_init(|| async { trust::client(&self.trusted, &self.folders) })
             .await?;
         let connector = TlsConnector::from(Arc::clone(config));
         let name = ServerName::try_from(to.host.to_string()).map_err(io::Error::other)?;

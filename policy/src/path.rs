@@ -1,9 +1,10 @@
 //! Resolving a path as the kernel would, even when its end is missing.
 
 use std::borrow::Cow;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::read_link;
 use std::io::{self, ErrorKind::NotFound};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use foldhash::HashMap;
@@ -83,6 +84,37 @@ impl Links {
     }
 }
 
+/// Taking apart a path with no `.`, `..`, doubled or trailing slash, as every judged one is.
+///
+/// [`Path`]'s own methods parse it afresh each time, which each request would pay for many times.
+pub trait Clean {
+    /// The names in it, from the top.
+    fn names(&self) -> impl DoubleEndedIterator<Item = &OsStr>;
+
+    /// Empty for the top.
+    fn last_name(&self) -> &OsStr;
+
+    /// Whether it is `folder`, which is clean too, or below that.
+    fn is_within(&self, folder: &Path) -> bool;
+}
+
+impl Clean for Path {
+    fn names(&self) -> impl DoubleEndedIterator<Item = &OsStr> {
+        let parts = self.as_os_str().as_bytes().split(|byte| *byte == b'/');
+        parts.filter(|name| !name.is_empty()).map(OsStr::from_bytes)
+    }
+
+    fn last_name(&self) -> &OsStr {
+        self.names().next_back().unwrap_or_default()
+    }
+
+    fn is_within(&self, folder: &Path) -> bool {
+        let folder = folder.as_os_str().as_bytes();
+        let folder = folder.strip_suffix(b"/").unwrap_or(folder);
+        matches!(self.as_os_str().as_bytes().strip_prefix(folder), Some([] | [b'/', ..]))
+    }
+}
+
 /// The steps of `path`, last first. The step `/` restarts at the top when it is pushed.
 pub(crate) fn steps(path: &Path) -> impl Iterator<Item = OsString> {
     path.components().rev().filter(|c| *c != Component::CurDir).map(|c| c.as_os_str().to_owned())
@@ -108,5 +140,17 @@ mod tests {
         assert_eq!(resolved.path, top.join("missing/file"));
         assert_eq!(resolved.links, [top.join("short"), top.join("a/dangling")]);
         assert!(resolve(&top.join("loop")).is_err());
+    }
+
+    #[test]
+    fn clean_paths_come_apart_as_any_other() {
+        let all = ["/", "/a", "/ab", "/a/b", "/a/b c/é"].map(Path::new);
+        for path in all {
+            assert!(path.names().eq(path.iter().skip(1)), "{path:?}");
+            assert_eq!(path.last_name(), path.file_name().unwrap_or_default());
+            for folder in all {
+                assert_eq!(path.is_within(folder), path.starts_with(folder), "{path:?} {folder:?}");
+            }
+        }
     }
 }

@@ -20,7 +20,8 @@ impl Jail {
         let exposed = names
             .filter_map(|name| resolve(&name).ok())
             .flat_map(|found| [found.path].into_iter().chain(found.links))
-            .find(|path| is_writable(path))?;
+            // Judging a write surveys the repositories, which a run that only reads never needs.
+            .find(|path| policy.is_in_writable_root(path) && is_writable(path))?;
         Some(format!(
             "fusejail: the command could replace fusejail itself, at {}, and so leave later runs \
              unconfined; use a copy that is installed outside the project and its grants",

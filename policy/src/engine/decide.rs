@@ -12,6 +12,7 @@ use super::{
     Reason, Verdict,
 };
 use crate::Access;
+use crate::path::Clean;
 
 /// One access being judged.
 pub(super) struct Case<'a, 'p> {
@@ -45,7 +46,7 @@ impl Policy {
         intent: Intent,
         facts: &'a dyn Facts,
     ) -> Case<'a, 'p> {
-        let mut at = self.locate_in(self.tree_for(path, intent), path);
+        let mut at = self.locate_for(path, intent);
         if self.setup.roots_only {
             at.leave_programs();
         }
@@ -306,7 +307,7 @@ impl<'p> Case<'_, 'p> {
     }
 
     pub fn name(&self) -> &'p std::ffi::OsStr {
-        self.path.file_name().unwrap_or_default()
+        self.path.last_name()
     }
 
     pub fn entry(&self, backing: Backing) -> io::Result<Option<Entry>> {

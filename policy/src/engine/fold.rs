@@ -29,7 +29,7 @@ pub enum Folding {
 
 /// The name without case, in one Unicode form, less the joiners and marks that volumes skip.
 pub(crate) fn fold(name: &OsStr) -> Cow<'_, OsStr> {
-    if name.is_ascii() && !name.as_bytes().iter().any(u8::is_ascii_uppercase) {
+    if name.as_bytes().iter().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         return Cow::Borrowed(name);
     }
     let Some(text) = name.to_str().filter(|text| !text.is_ascii()) else {

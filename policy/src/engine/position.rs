@@ -1,5 +1,6 @@
 //! Walking a path down the tree, and gathering all that its names and marks say about it.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -41,7 +42,7 @@ impl Position<'_> {
     }
 
     pub fn is_writable(&self) -> bool {
-        WRITABLE.iter().any(|mark| self.met(mark).is_some())
+        (0..Mark::ROOTS).any(|index| WRITABLE.bits() >> index & 1 == 1 && self.met[index].is_some())
     }
 
     /// Whether it is among programs, where no name or content is secret.
@@ -97,7 +98,7 @@ impl Policy {
     }
 
     pub(super) fn locate_to_change(&self, path: &Path) -> Position<'_> {
-        self.locate_in(self.tree_for(path, Intent::Write), path)
+        self.locate_for(path, Intent::Write)
     }
 
     pub(super) fn locate_in<'t>(&self, top: &'t PathTree, path: &Path) -> Position<'t> {
@@ -138,9 +139,8 @@ impl Policy {
         name: &OsStr,
         test: impl Fn(&OsStr) -> bool,
     ) -> bool {
-        test(name) || {
-            let folded = fold(name);
-            folded != name && test(&folded) && self.volumes.confuses(folder, name, &folded)
-        }
+        test(name)
+            || matches!(fold(name), Cow::Owned(folded)
+                if test(&folded) && self.volumes.confuses(folder, name, &folded))
     }
 }

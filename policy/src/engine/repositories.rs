@@ -59,13 +59,20 @@ impl Policy {
         Review::of(run, &self.setup, &self.setup.git.survey.lock(), trail)
     }
 
-    /// The tree by which an access is judged. Only a change to the host waits for the survey.
-    pub(super) fn tree_for(&self, path: &Path, intent: Intent) -> &PathTree {
-        let needs_survey = match intent.changes() {
-            true => self.setup.audit_only || may_be_on_host(&self.locate(path)),
-            false => self.may_stand_in(path),
-        };
-        if needs_survey { self.surveyed() } else { &self.top }
+    /// Where a path stands for an access. Only a change to the host waits for the survey.
+    pub(super) fn locate_for(&self, path: &Path, intent: Intent) -> Position<'_> {
+        if !intent.changes() {
+            let tree = if self.may_stand_in(path) { self.surveyed() } else { &self.top };
+            return self.locate_in(tree, path);
+        }
+        // No mark of the survey's has a say in whether it is needed, so either tree can tell.
+        let surveyed = self.with_repositories.get();
+        let at = self.locate_in(surveyed.unwrap_or(&self.top), path);
+        match (self.setup.audit_only || may_be_on_host(&at), surveyed) {
+            (true, None) => self.locate_in(self.surveyed(), path),
+            (false, Some(_)) => self.locate(path),
+            _ => at,
+        }
     }
 
     /// Whether private space may hold this lock in the place of a worktree's record.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Change;
 use super::walk::{marks_repository, may_be_executed};
 use crate::engine::{EntryKind, Intent};
+use crate::path::Clean;
 
 /// The most refused changes that are kept for the summary.
 const KEPT: usize = 64;
@@ -75,5 +76,5 @@ impl Trail {
 
 /// Whether git takes this lock to move `HEAD`, with refs in files or in a table.
 fn ends_commit(path: &Path) -> bool {
-    ["HEAD.lock", "tables.list.lock"].iter().any(|lock| path.ends_with(lock))
+    ["HEAD.lock", "tables.list.lock"].iter().any(|lock| path.last_name() == *lock)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::FileTree;
 use crate::engine::{EntryKind, fold, holds_executed, is_executed};
+use crate::path::Clean;
 
 /// The names that make a folder a repository, or say what git runs there.
 const OF_REPOSITORY: [&str; 8] =
@@ -17,7 +18,8 @@ pub(super) type Entries = [(OsString, EntryKind)];
 
 /// Whether the folder that holds `path` may be a repository because of it.
 pub(super) fn marks_repository(path: &Path) -> bool {
-    path.file_name().map(fold).is_some_and(|name| OF_REPOSITORY.iter().any(|it| *name == **it))
+    let name = fold(path.last_name());
+    OF_REPOSITORY.iter().any(|it| *name == **it)
 }
 
 /// Whether what is at `path` may be executed, or lead to something that is.

@@ -8,6 +8,7 @@ use parking_lot::MutexGuard;
 use super::tally::{KEPT, Tally};
 use crate::disk::{FileId, Stat};
 use crate::engine::{EntryKind, Move, Permit};
+use crate::path::Clean;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum History {
@@ -41,12 +42,12 @@ pub struct Changes<'a> {
 }
 
 fn is_counted(at: &Permit) -> bool {
-    !at.is_private() && !at.path().iter().any(|name| name == ".git")
+    !at.is_private() && !at.path().names().any(|name| name == ".git")
 }
 
 impl Changes<'_> {
     fn touched(&mut self, at: &Permit) {
-        let is_inside = self.project.is_some_and(|top| at.path().starts_with(top));
+        let is_inside = self.project.is_some_and(|top| at.path().is_within(top));
         self.tally.wrote_in_project |= !at.is_private() && is_inside;
         self.tally.wrote_outside_project |= !at.is_private() && !is_inside;
     }

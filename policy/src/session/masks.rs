@@ -10,6 +10,7 @@ use super::{Actor, Session};
 use crate::audit::Outcome;
 use crate::content::dotenv;
 use crate::engine::{Facts, Filter, Intent, Permit, Policy, Reason, Refused};
+use crate::path::Clean;
 use crate::repository::FileTree;
 
 /// A shorter run of stars is as likely to be a part of Markdown or of a glob.
@@ -75,9 +76,10 @@ impl Session {
 impl Masks {
     /// Whether `path` needs no note of its own: a new folder stands for all that is in it.
     fn covers(&self, path: &Path) -> bool {
-        let mut before = self.written.range::<Path, _>((Bound::Unbounded, Bound::Included(path)));
+        let before = || self.written.range::<Path, _>((Bound::Unbounded, Bound::Included(path)));
         self.written.len() >= MOST_WRITTEN
-            || before.next_back().is_some_and(|it| path.starts_with(it))
+            || self.written.last().is_some_and(|it| path.is_within(it))
+            || before().next_back().is_some_and(|it| path.is_within(it))
     }
 
     fn serve(&mut self, path: &Path, filter: Filter, real: &[u8]) {

@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
-use fusejail_network::{Authority, copy_certificates, java_store, pem};
+use fusejail_network::{Authority, Certificate, certificates, write_java_store, write_pem};
 use fusejail_policy::bounded;
 use tempfile::TempDir;
 
@@ -61,8 +61,8 @@ pub struct Trust {
 
 pub struct Issued {
     pub authority: Authority,
-    /// All that the user trusts, as PEM.
-    pub users: Vec<u8>,
+    /// All that the user trusts.
+    pub users: Vec<Certificate>,
 }
 
 impl Trust {
@@ -118,24 +118,31 @@ fn issue(
     nodes: Option<PathBuf>,
 ) -> io::Result<Issued> {
     let authority = Authority::new()?;
-    let (own, mut users) = (pem(authority.certificate()).into_bytes(), certificates_in(files));
-    copy_certificates(inline.as_bytes(), &mut users);
-    let bundle = [&own[..], &users].concat();
+    let real = |file: &PathBuf| file.canonicalize().ok();
+    let (files, nodes) =
+        (BTreeSet::from_iter(files.iter().filter_map(real)), nodes.as_ref().and_then(real));
+    // With Node's file first, what Node gets is the start of what the others do.
+    let mut all = vec![authority.certificate().clone()];
+    let mut text = Vec::new();
+    let mut for_node = 1;
+    for file in nodes.iter().chain(files.iter().filter(|file| Some(*file) != nodes.as_ref())) {
+        text = bounded::read(file, MAX_MIB).ok().flatten().unwrap_or_default();
+        all.extend(certificates(&text));
+        for_node = if Some(file) == nodes.as_ref() { all.len() } else { for_node };
+    }
+    all.extend(certificates(inline.as_bytes()));
+
     // Making one now could keep the folder from being removed, if the run has failed meanwhile.
     let fill = |name, content: &[u8]| {
         fs::File::options().write(true).open(folder.join(name))?.write_all(content)
     };
-    fill(BUNDLE, &bundle)?;
-    fill(NODE_BUNDLE, &[own, certificates_in(nodes)].concat())?;
-    fill(JAVA_STORE, &java_store(&bundle))?;
-    Ok(Issued { authority, users })
-}
-
-fn certificates_in(files: impl IntoIterator<Item = PathBuf>) -> Vec<u8> {
-    let files: BTreeSet<_> = files.into_iter().filter_map(|it| it.canonicalize().ok()).collect();
-    let mut all = Vec::new();
-    for content in files.iter().filter_map(|file| bounded::read(file, MAX_MIB).ok()?) {
-        copy_certificates(&content, &mut all);
+    write_pem(&all, &mut text);
+    fill(BUNDLE, &text)?;
+    if for_node < all.len() {
+        write_pem(&all[..for_node], &mut text);
     }
-    all
+    fill(NODE_BUNDLE, &text)?;
+    write_java_store(&all, &mut text);
+    fill(JAVA_STORE, &text)?;
+    Ok(Issued { authority, users: all.split_off(1) })
 }

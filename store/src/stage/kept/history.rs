@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use fusejail_policy::disk::Tree;
 use fusejail_policy::engine::EntryKind;
+use fusejail_policy::path::Clean;
 use serde::{Deserialize, Serialize};
 
 use crate::stage::change::Stored;
@@ -95,8 +96,10 @@ pub enum Place {
         is_noted: bool,
     },
     Old(usize),
-    /// The run has not touched it. Before the run it had this path.
-    Untouched(PathBuf),
+    /// The run has not touched it, but may have moved the origin that it is `below`, at that depth.
+    Untouched {
+        below: Option<(usize, usize)>,
+    },
 }
 
 /// An origin that is still there, or the top of something new.
@@ -116,14 +119,16 @@ pub struct History {
 pub const BUCKET: usize = 64;
 
 pub fn bucket(origin: usize) -> PathBuf {
-    match origin / BUCKET {
-        0 => FILES.into(),
-        number => Path::new(FILES).join(format!("{number}.d")),
-    }
+    let mut path = held(origin);
+    path.pop();
+    path
 }
 
 pub fn held(origin: usize) -> PathBuf {
-    bucket(origin).join(origin.to_string())
+    match origin / BUCKET {
+        0 => format!("{FILES}/{origin}").into(),
+        number => format!("{FILES}/{number}.d/{origin}").into(),
+    }
 }
 
 pub fn copy(origin: usize) -> PathBuf {
@@ -170,7 +175,15 @@ impl History {
         match record {
             Record::Version(_) => {}
             Record::Found(now, was) => {
-                let Place::Untouched(path) = self.locate(&now) else { return None };
+                let Place::Untouched { below } = self.locate(&now) else { return None };
+                let path = below.map_or_else(
+                    || now.to_path_buf(),
+                    |(folder, depth)| {
+                        let mut path = self.origins[folder].path.clone();
+                        path.extend(now.names().skip(depth));
+                        path
+                    },
+                );
                 let number = self.origins.len();
                 was.same_as.is_none_or(|first| first < number).then_some(())?;
                 self.node(&now).role = Some(Role::Old(number));
@@ -210,15 +223,12 @@ impl History {
     }
 
     fn node(&mut self, path: &Path) -> &mut Node {
-        let names = path.iter().skip(1);
-        names.fold(&mut self.top, |node, name| node.children.entry(name.into()).or_default())
+        path.names().fold(&mut self.top, |node, name| node.children.entry(name.into()).or_default())
     }
 
     fn take(&mut self, path: &Path) -> Node {
-        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
-            return Node::default();
-        };
-        let mut names = folder.iter().skip(1);
+        let mut names = path.names();
+        let Some(name) = names.next_back() else { return Node::default() };
         let folder = names.try_fold(&mut self.top, |node, name| node.children.get_mut(name));
         folder.and_then(|folder| folder.children.remove(name)).unwrap_or_default()
     }
@@ -242,20 +252,16 @@ impl History {
 
     pub fn locate(&self, path: &Path) -> Place {
         let (mut node, mut nearest) = (Some(&self.top), None);
-        let mut names = path.iter();
-        names.next();
-        while let Some((folder, name)) = node.zip(names.clone().next()) {
-            names.next();
-            node = folder.children.get(name);
-            nearest = node.and_then(|node| node.role).map(|it| (it, names.as_path())).or(nearest);
+        for (depth, name) in path.names().enumerate() {
+            node = node.and_then(|folder| folder.children.get(name));
+            let Some(Node { role, .. }) = node else { break };
+            nearest = role.map(|role| (role, depth + 1)).or(nearest);
         }
         match nearest {
-            None => Place::Untouched(path.to_owned()),
+            None => Place::Untouched { below: None },
             Some((Role::New, _)) => Place::New { is_noted: node.is_some() },
-            Some((Role::Old(origin), rest)) if rest.as_os_str().is_empty() => Place::Old(origin),
-            Some((Role::Old(folder), rest)) => {
-                Place::Untouched(self.origins[folder].path.join(rest))
-            }
+            Some((Role::Old(origin), depth)) if path.names().count() == depth => Place::Old(origin),
+            Some((Role::Old(folder), depth)) => Place::Untouched { below: Some((folder, depth)) },
         }
     }
 

@@ -93,7 +93,7 @@ impl Recorder {
         match self.history.locate(path) {
             Place::New { .. } => true,
             Place::Old(origin) => self.written.contains(&self.history.first_name(origin)),
-            Place::Untouched(_) => false,
+            Place::Untouched { .. } => false,
         }
     }
 
@@ -193,7 +193,7 @@ impl Recorder {
                 }
                 return Some(origin);
             }
-            Place::Untouched(_) => {}
+            Place::Untouched { .. } => {}
         }
         let origin = self.history.origins.len();
         if origin > 0 && origin.is_multiple_of(history::BUCKET) {

@@ -49,7 +49,19 @@ pub enum Command {
     Man(man::Args),
 }
 
+/// The command line of most starts. Describing every other command would add a twentieth to each.
+#[derive(Parser)]
+enum Usual {
+    Run(run::Args),
+}
+
 impl Command {
+    /// The one that this process was given.
+    pub fn given() -> Result<Self, clap::Error> {
+        let usual = Usual::try_parse().map(|Usual::Run(args)| Self::Run(args));
+        usual.or_else(|_| Cli::try_parse().map(|cli| cli.command))
+    }
+
     pub fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(args) => args.execute(),

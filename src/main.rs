@@ -21,7 +21,6 @@ mod supervisor;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -34,14 +33,14 @@ fn main() -> ExitCode {
     if let Some(status) = unsafe { launch::begin() } {
         return status;
     }
-    let cli = match cli::Cli::try_parse() {
-        Ok(cli) => cli,
+    let command = match cli::Command::given() {
+        Ok(command) => command,
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { OWN_FAILURE } else { 0 });
         }
     };
-    match start_diagnostics().and_then(|()| cli.command.execute()) {
+    match start_diagnostics().and_then(|()| command.execute()) {
         Ok(status) => status,
         // The reader of our output, such as `head`, has seen enough.
         Err(error) if is_broken_pipe(&error) => ExitCode::from(128 + libc::SIGPIPE as u8),

@@ -86,6 +86,15 @@ pub fn noted_size(run: &Path) -> Option<u64> {
     fs::read_to_string(entry_of(run)).ok()?.parse().ok()
 }
 
+/// What a run counts for. Most entries have too few digits to be worth reading.
+fn counted_size(run: &Path, entry: &fs::Metadata) -> u64 {
+    match entry.len() {
+        0 => 0,
+        digits if digits <= LEAST_BYTES.ilog10().into() => LEAST_BYTES,
+        _ => noted_size(run).map_or(0, |bytes| bytes.max(LEAST_BYTES)),
+    }
+}
+
 /// Measures again what a run keeps, after an undo or a redo.
 pub fn note_size(run: &Path) -> io::Result<()> {
     conclude(run, Stage::size_of(run))
@@ -117,19 +126,26 @@ pub fn settle_killed(runs: &Path) {
 
 /// Removes what the plain runs in `runs` keep past the bounds, oldest first.
 pub fn expire(runs: &Path) {
-    let mut entries =
-        Vec::from_iter(entries(runs).filter_map(|(run, it)| Some((it.modified().ok()?, run))));
-    entries.sort_unstable_by(|a, b| b.cmp(a));
-    let (mut total, now) = (0u64, SystemTime::now());
-    for (time, run) in entries {
-        let is_old =
-            now.duration_since(time).is_ok_and(|age| age.as_secs() > MOST_DAYS * 24 * 3600);
+    let now = SystemTime::now();
+    let is_old =
+        |time| now.duration_since(time).is_ok_and(|it| it.as_secs() > MOST_DAYS * 24 * 3600);
+    let mut entries = Vec::from_iter(entries(runs).filter_map(|(run, entry)| {
+        Some((entry.modified().ok()?, counted_size(&run, &entry), run))
+    }));
+    // Every run ends with this, and nearly always nothing is due.
+    let all = entries.iter().fold(0u64, |all, (_, bytes, _)| all.saturating_add(*bytes));
+    if all <= MOST_BYTES && !entries.iter().any(|(time, ..)| is_old(*time)) {
+        return;
+    }
+    entries.sort_unstable_by(|a, b| (b.0, &b.2).cmp(&(a.0, &a.2)));
+    let mut total = 0u64;
+    for (time, bytes, run) in entries {
         if !run.exists() {
             let _ = fs::remove_file(entry_of(&run));
             continue;
         }
-        let is_newest = total == 0;
-        total = total.saturating_add(noted_size(&run).map_or(0, |bytes| bytes.max(LEAST_BYTES)));
+        let (is_old, is_newest) = (is_old(time), total == 0);
+        total = total.saturating_add(bytes);
         if (is_old || total > MOST_BYTES && !is_newest)
             && let Some(_lock) = lock(&run)
             // Half way through an undo, it holds files of the project.

@@ -25,7 +25,7 @@ options! {
         /// Keep the private home for this project's next run
         keep_home: bool = ("", Run, Opens);
         /// Let installs read your package caches, without changing them
-        read_caches: bool = ("", Why, Opens);
+        read_caches: bool = ("", NotMount, Opens);
     }
     "Secrets" {
         /// What to do when a file that was there before holds a secret [default: withhold]
@@ -37,19 +37,19 @@ options! {
     }
     "Network" {
         /// What the command can reach [default: open]
-        network: Network = ("MODE", Hosts, Ranked("open"));
+        network: Network = ("MODE", NotMount, Ranked("open"));
         /// Cut the command off from the network, as `--network off` does
-        no_network: bool = ("", Hosts, Narrows);
+        no_network: bool = ("", NotMount, Narrows);
         /// Allow downloads from this host, on a guarded network
-        download_host: Vec<HostPattern> = ("HOST[:PORT]", Hosts, OpensHost);
+        download_host: Vec<HostPattern> = ("HOST[:PORT]", NotMount, OpensHost);
         /// Allow anything over TCP to this host, on a guarded network
-        allow_host: Vec<HostPattern> = ("HOST[:PORT]", Hosts, OpensHost);
+        allow_host: Vec<HostPattern> = ("HOST[:PORT]", NotMount, OpensHost);
         /// Refuse this host, whatever else allows it
-        deny_host: Vec<HostPattern> = ("HOST[:PORT]", Hosts, ClosesHost);
+        deny_host: Vec<HostPattern> = ("HOST[:PORT]", NotMount, ClosesHost);
         /// Refuse all but downloads from this host, whatever else allows more
-        deny_upload: Vec<HostPattern> = ("HOST[:PORT]", Hosts, ClosesHost);
+        deny_upload: Vec<HostPattern> = ("HOST[:PORT]", NotMount, ClosesHost);
         /// Have the command use this variable's token at this host, without seeing it
-        token: Vec<TokenRule> = ("NAME=HOST", Hosts, OpensHost);
+        token: Vec<TokenRule> = ("NAME=HOST", NotMount, OpensHost);
         /// Open a listener on this port to the local network, on a guarded network
         publish: Vec<u16> = ("PORT", Run, Opens);
         /// Let the command reach this Unix socket of the host, such as the SSH agent's

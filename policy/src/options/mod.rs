@@ -44,8 +44,8 @@ pub enum Commands {
     Why,
     /// `mount` and `run`.
     Mount,
-    /// `why` and `run`: a mount has no say over the network.
-    Hosts,
+    /// `why` and `run`: a mount has no say over the network, and no private home.
+    NotMount,
     Run,
 }
 
@@ -54,7 +54,7 @@ impl Commands {
         match self {
             Self::Why => true,
             Self::Mount => ["mount", "run"].contains(&command),
-            Self::Hosts => command != "mount",
+            Self::NotMount => command != "mount",
             Self::Run => command == "run",
         }
     }

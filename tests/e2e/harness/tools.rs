@@ -11,7 +11,8 @@ use super::is_root;
 #[track_caller]
 pub fn tool(name: &str) -> PathBuf {
     let prefix = folder_of("FUSEJAIL_TOOLS", "/opt", "fusejail-tools").join(name);
-    assert!(prefix.is_dir(), "{} is missing; run scripts/setup", prefix.display());
+    let fix = "run scripts/setup, or for an ignored test scripts/setup slow-tests";
+    assert!(prefix.is_dir(), "{} is missing; {fix}", prefix.display());
     prefix
 }
 

@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use fusejail_policy::disk::{Attributes, New, Stat, Tree};
 use fusejail_policy::engine::Permit;
+pub use fusejail_policy::repository::Stats;
 use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 use rustix::io::Errno;
 
@@ -53,8 +54,6 @@ impl Transfer {
         matches!(self, Self::Rename(flags) if flags.contains(RenameFlags::EXCHANGE))
     }
 }
-
-pub type Stats<'a> = Box<dyn Fn(&Permit) -> io::Result<Stat> + 'a>;
 
 /// A tree of files. No method follows a link, and each fails as the system call of its name does.
 ///

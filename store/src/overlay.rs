@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use fusejail_policy::disk::{Attributes, Stat};
 use fusejail_policy::engine::Permit;
-use fusejail_policy::repository::Overlay;
+use fusejail_policy::repository::{Overlay, Stats};
 use rustix::fs::{OFlags, RenameFlags};
 
 use crate::{Store, read_at};
@@ -16,6 +16,10 @@ pub struct AsOverlay<'a>(pub &'a dyn Store);
 impl Overlay for AsOverlay<'_> {
     fn stat(&self, at: &Permit) -> io::Result<Stat> {
         self.0.stat(at)
+    }
+
+    fn stats_in<'a>(&'a self, folder: &Permit) -> io::Result<Stats<'a>> {
+        self.0.stats_in(folder)
     }
 
     fn start_of(&self, at: &Permit, most: usize) -> io::Result<Vec<u8>> {

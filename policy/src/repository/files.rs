@@ -110,9 +110,13 @@ impl FileTree for Host {
     }
 }
 
+/// Gives the attributes of the entries of one folder.
+pub type Stats<'a> = Box<dyn Fn(&Permit) -> io::Result<Stat> + 'a>;
+
 /// What the policy needs of a stage, which like any store takes no bare path.
 pub trait Overlay {
     fn stat(&self, at: &Permit) -> io::Result<Stat>;
+    fn stats_in<'a>(&'a self, folder: &Permit) -> io::Result<Stats<'a>>;
     fn start_of(&self, at: &Permit, most: usize) -> io::Result<Vec<u8>>;
     fn read_link(&self, at: &Permit) -> io::Result<PathBuf>;
     fn names(&self, at: &Permit) -> io::Result<Vec<OsString>>;
@@ -153,10 +157,13 @@ impl<T: Overlay> FileTree for Staged<T> {
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<(OsString, EntryKind)>> {
-        let names = self.overlay.names(&self.permit(folder, Intent::List)?)?.into_iter();
-        Ok(names
-            .filter_map(|name| self.stat(&folder.join(&name)).map(|it| (name, it.kind.into())))
-            .collect())
+        let listed = self.permit(folder, Intent::List)?;
+        let (names, stats) = (self.overlay.names(&listed)?, self.overlay.stats_in(&listed)?);
+        let entry = |name| {
+            let stat = stats(&self.permit(&folder.join(&name), Intent::Lookup).ok()?).ok()?;
+            Some((name, stat.kind.into()))
+        };
+        Ok(names.into_iter().filter_map(entry).collect())
     }
 
     fn set_aside(&self, path: &Path, aside: &Path) -> io::Result<()> {

@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 pub use change::{Change, Place, What, active_changes, set_on_sight};
 use config::Config;
 pub use config::MAX_INCLUDES;
-pub use files::{FileTree, Host, Overlay, READ_LIMIT, Staged};
+pub use files::{FileTree, Host, Overlay, READ_LIMIT, Staged, Stats};
 pub(crate) use keys::HOOK_ON_SIGHT;
 pub use layout::Repository;
 use layout::keepers_of;

@@ -19,7 +19,7 @@ use rustix::fs::{Access, OFlags, RenameFlags, StatVfs, XattrFlags};
 
 use super::journal::{FILES, Journal, Record, VERSION};
 use crate::quota::ENTRY;
-use crate::{At, OpenFile, Quota, Store, Transfer};
+use crate::{At, OpenFile, Quota, Stats, Store, Transfer};
 use state::{Overlay, Place, Source};
 
 /// Shows the host with the run's changes, and keeps those in a folder of its own.
@@ -110,6 +110,22 @@ impl Store for StagedStore {
     fn stat(&self, at: &Permit) -> io::Result<Stat> {
         let state = self.0.read();
         state.stat(&state.resolve(at.path())?)
+    }
+
+    fn stats_in<'a>(&'a self, folder: &Permit) -> io::Result<Stats<'a>> {
+        let state = self.0.read();
+        let Place::Host(path) = state.resolve(folder.path())? else {
+            return Ok(Box::new(|at| self.stat(at)));
+        };
+        let opened = state.host.folder(&path)?;
+        let untouched = move |at: &Permit| {
+            let (state, name) = (self.0.read(), at.path().file_name()?);
+            let stat = state.node(&path).is_none().then(|| Stat::at(&opened, name))?.ok()?;
+            let is_plain =
+                !state.copies.contains_key(&stat.id) && !state.links.contains_key(&stat.id);
+            is_plain.then_some(stat)
+        };
+        Ok(Box::new(move |at| untouched(at).map_or_else(|| self.stat(at), Ok)))
     }
 
     fn names(&self, at: &Permit) -> io::Result<Vec<OsString>> {

@@ -199,9 +199,12 @@ impl Scene {
                 let content = if stat.is_folder() {
                     let mut names = store.names(at).unwrap();
                     names.sort();
-                    ahead.extend(
-                        names.iter().map(|name| Path::new(&path).join(name).display().to_string()),
-                    );
+                    let stats = store.stats_in(at).unwrap();
+                    for inner in names.iter().map(|name| Path::new(&path).join(name)) {
+                        let inner = inner.display().to_string();
+                        self.at(&inner, |at| assert_eq!(stats(at).ok(), store.stat(at).ok()));
+                        ahead.push(inner);
+                    }
                     "/".into()
                 } else if stat.is_link() {
                     format!("-> {}", store.read_link(at).unwrap().display())

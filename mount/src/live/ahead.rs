@@ -25,6 +25,8 @@ const TINY: u64 = 4 << 10;
 /// replayer's socket takes all the paths without a wait.
 const SIBLINGS: usize = 64;
 const LONGEST_PARENT: usize = 1024;
+/// For this many, one more listing of their parent costs less than a request for each.
+const MANY: usize = 6;
 
 /// Sends the answer to a lookup.
 pub(crate) type Held = Box<dyn FnOnce() + Send>;
@@ -127,5 +129,14 @@ pub(super) fn list_around<E>(
         folders.extend(later.filter(|sibling| claim(*sibling, TINY)).take(SIBLINGS));
     }
     folders.push(folder);
-    list(&folders)
+    list(&folders)?;
+    // A listing makes the kernel doubt the folder's access time, and so ask at the next `stat`.
+    // Listing the parent afresh answers that for all of them.
+    let is_worthwhile = |parent: &u64| {
+        core.watches.with_prospect(*parent, |it| folders.len() >= MANY && it.size <= TINY)
+            && listable_by(&call(), *parent) == Some(Reason::Project)
+    };
+    let Some(parent) = parent.filter(is_worthwhile) else { return Ok(()) };
+    crate::refresh::content(core, parent);
+    list(&[parent])
 }

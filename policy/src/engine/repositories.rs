@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::position::Position;
 use super::tree::{Mark, PathTree};
@@ -87,6 +88,12 @@ impl Policy {
     /// Whether git runs what is in this folder, from a repository that is there already.
     pub(super) fn is_hooks_folder(&self, path: &Path) -> bool {
         self.locate_to_change(path).git.is_some_and(|git| git.part == GitPart::Hooks)
+    }
+
+    /// Takes the survey in the background. Without a thread to spare, the first change takes it.
+    pub(crate) fn begin_survey(self: Arc<Self>) {
+        let _ =
+            std::thread::Builder::new().name("survey".into()).spawn(move || _ = self.surveyed());
     }
 
     pub(super) fn surveyed(&self) -> &PathTree {

@@ -1,7 +1,7 @@
 //! Keeping the [`Trail`] of what a run does to repositories.
 //!
 //! A program can take any name. So its name only ever picks the words of the summary or the moment
-//! of a refusal, and never lets it change more.
+//! of a refusal or of the survey, and never lets it change more.
 
 use std::path::Path;
 
@@ -79,6 +79,9 @@ impl Session {
         } else if actor.program == Some("git") && is_message() {
             // Git reads the message back just before it signs and stores the commit.
             self.trail().unfinished_commit = path.parent().map(Path::to_owned);
+        } else if actor.program == Some("git") && path.ends_with(".git/index") {
+            // Even `git status` goes on to lock it, which is a change and waits for the survey.
+            self.early_survey.call_once(|| self.policy().begin_survey());
         } else if actor.program == Some(REINSTALLS) {
             // A protected file is opened for reading, and each write to it is then judged.
             self.trail().spared.remove(path);

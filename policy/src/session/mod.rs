@@ -72,6 +72,7 @@ pub struct Session {
     authorship: Mutex<changes::Authorship>,
     tally: Mutex<Tally>,
     trail: Mutex<Trail>,
+    early_survey: std::sync::Once,
     ending: std::sync::OnceLock<Ending>,
     /// Why the log could not be written, once that has happened.
     failure: std::sync::OnceLock<String>,
@@ -108,6 +109,7 @@ impl Session {
             authorship: Mutex::default(),
             tally: Mutex::default(),
             trail: Mutex::default(),
+            early_survey: std::sync::Once::new(),
             ending: std::sync::OnceLock::new(),
             failure: std::sync::OnceLock::new(),
         }

@@ -25,6 +25,20 @@ fn git_status_takes_few_requests_and_a_second_look_hardly_any() {
 }
 
 #[test]
+fn folders_that_were_listed_ahead_cost_no_request_each_to_stat() {
+    let world = World::new();
+    for number in 0..600 {
+        world.write(format!("top/{}/{number}", number / 10 + 10), "x");
+    }
+    let script = "for n in $(seq 0 199); do test -f top/$((n / 10 + 10))/$n; done
+        sleep 3; test ! -e MARK; for n in $(seq 30 69); do test -d top/$n && stat top/$n; done";
+    let run = world.sh(&[], script).env("FUSEJAIL_LOG", "fuser=debug").succeeds();
+    let (_, later) = run.stderr.split_once("LOOKUP name \"MARK\"").unwrap();
+    let asked = later.matches(" GETATTR").count();
+    assert!(asked < 20, "{asked} requests for the attributes of 40 folders");
+}
+
+#[test]
 fn no_folder_that_is_denied_or_outside_the_project_is_listed_ahead_with_its_siblings() {
     for (top, flags) in [("top", ["--deny", "top/49"]), ("../top", ["--read", "../top"])] {
         let world = World::new();

@@ -25,11 +25,7 @@ pub fn certificates(text: &[u8]) -> impl Iterator<Item = Certificate> {
             return None;
         }
         encoded.clear();
-        let mut from = 0;
-        for gap in memchr::memchr3_iter(b'\n', b'\r', b' ', inner).chain([inner.len()]) {
-            encoded.extend_from_slice(inner[from..gap].trim_ascii());
-            from = gap;
-        }
+        inner.split(u8::is_ascii_whitespace).for_each(|part| encoded.extend_from_slice(part));
         Some(BASE64.decode(&encoded).ok()?.into())
     })
 }
@@ -96,6 +92,7 @@ mod tests {
             format!("\u{feff}{}", wanted.replace('\n', "\r\n")),
             wanted.replace('\n', " "),
             wanted.replace('\n', "\r"),
+            wanted.replace('\n', "\t"),
             format!("{commented}\n{key}  {}", wanted.replace('\n', " \n\t ")),
         ] {
             assert_eq!(pem(&Vec::from_iter(certificates(saved.as_bytes()))), wanted, "{saved}");

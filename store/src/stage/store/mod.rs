@@ -114,10 +114,12 @@ impl Store for StagedStore {
 
     fn stats_in<'a>(&'a self, folder: &Permit) -> io::Result<Stats<'a>> {
         let state = self.0.read();
-        let Place::Host(path) = state.resolve(folder.path())? else {
-            return Ok(Box::new(|at| self.stat(at)));
+        let on_host = match state.resolve(folder.path())? {
+            // The host may have removed a folder that the stage still shows.
+            Place::Host(path) => state.host.folder(&path).ok().map(|opened| (opened, path)),
+            _ => None,
         };
-        let opened = state.host.folder(&path)?;
+        let Some((opened, path)) = on_host else { return Ok(Box::new(|at| self.stat(at))) };
         let untouched = move |at: &Permit| {
             let (state, name) = (self.0.read(), at.path().file_name()?);
             let stat = state.node(&path).is_none().then(|| Stat::at(&opened, name))?.ok()?;

@@ -180,3 +180,13 @@ fn a_renamed_folder_is_one_change_and_stays_the_same_folder() {
     assert_eq!(scene.apply(&[]).unwrap().len(), 1);
     assert_eq!(id("lib"), before);
 }
+
+#[test]
+fn a_staged_file_is_listed_after_the_host_has_removed_its_folder() {
+    let scene = project();
+    let store = scene.start();
+    scene.perform(&store, &file("src/new", "1")).unwrap();
+    scene.on_host(&[Op::RemoveAll("src".into())]);
+    let stats = scene.at("src", |at| store.stats_in(at).unwrap());
+    assert_eq!(scene.at("src/new", |at| stats(at).unwrap().size), 1);
+}

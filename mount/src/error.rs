@@ -22,8 +22,8 @@ impl Error {
 
     /// Whether it says nothing about the file, but that the machine is short of something or failing.
     pub fn is_passing(&self) -> bool {
-        use fuser::Errno as E;
-        [E::EMFILE, E::ENFILE, E::ENOMEM, E::EIO].contains(&self.errno())
+        matches!(self, Self::Failed(cause) if fusejail_policy::disk::shortage(cause).is_some())
+            || self.errno() == fuser::Errno::EIO
     }
 
     pub fn errno(&self) -> fuser::Errno {

@@ -55,6 +55,12 @@ pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// The error, if it says nothing about a file but that descriptors or memory have run out. A
+/// command can bring that about, so it must never pass for a file that is not there.
+pub fn shortage(error: &io::Error) -> Option<Errno> {
+    Errno::from_io_error(error).filter(|it| [Errno::MFILE, Errno::NFILE, Errno::NOMEM].contains(it))
+}
+
 impl Tree {
     pub fn at(top: &Path) -> io::Result<Self> {
         Ok(Self { top: fs::open(top, open::FOLDER | OFlags::CLOEXEC, Mode::empty())? })

@@ -1,5 +1,6 @@
 //! Compiling what the user and the launcher say into the tree of marks.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -79,6 +80,7 @@ pub struct Setup {
     pub secret_names: Vec<Name>,
     /// Links with such a name that the run has met, beyond the search at its start.
     pub secret_links: Vec<PathBuf>,
+    pub found_links: FoundLinks,
     /// Whether the logins of registries are added outside, so that tools can do without them.
     pub adds_logins: bool,
     /// Whether the user can be asked.
@@ -86,6 +88,14 @@ pub struct Setup {
     /// Whether refusals are only recorded.
     pub audit_only: bool,
     pub folding: Folding,
+}
+
+/// What earlier compilations of a setup found by listing folders. A later one may be short of
+/// descriptors, and must not protect less for it.
+#[derive(Clone, Debug, Default)]
+pub struct FoundLinks {
+    in_credentials: BTreeSet<PathBuf>,
+    with_secret_names: BTreeSet<PathBuf>,
 }
 
 impl Setup {
@@ -115,6 +125,7 @@ impl Setup {
             selective: false,
             secret_names: Vec::new(),
             secret_links: Vec::new(),
+            found_links: FoundLinks::default(),
             adds_logins: false,
             asks: false,
             audit_only: false,
@@ -133,9 +144,10 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(setup: Setup) -> Self {
+    pub fn new(mut setup: Setup) -> Self {
         let volumes = Volumes::new(setup.folding, setup.mountpoint.clone());
-        let mut builder = Builder { top: PathTree::default(), volumes, links: Links::default() };
+        let (links, found) = (Links::default(), std::mem::take(&mut setup.found_links));
+        let mut builder = Builder { top: PathTree::default(), volumes, links, found };
         builder.protect(&setup);
         builder.apply_rules(&setup);
         builder.add_implicit_roots(&setup);
@@ -143,6 +155,7 @@ impl Policy {
         if let (Some(folders), false) = (&setup.private, setup.roots_only) {
             builder.add_private_space(&setup, folders);
         }
+        setup.found_links = builder.found;
         Self {
             setup,
             top: builder.top,
@@ -211,6 +224,7 @@ struct Builder {
     top: PathTree,
     volumes: Volumes,
     links: Links,
+    found: FoundLinks,
 }
 
 impl Builder {
@@ -271,9 +285,12 @@ impl Builder {
             for entry in fs::read_dir(path).into_iter().flatten().flatten().take(LINKED_CREDENTIALS)
             {
                 if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && entry.path().is_file() {
-                    self.guard(&entry.path(), Mark::Credentials);
+                    self.found.in_credentials.insert(entry.path());
                 }
             }
+        }
+        for link in self.found.in_credentials.clone() {
+            self.guard(&link, Mark::Credentials);
         }
         for place in &BUILTIN.system_credentials {
             if rustix::fs::access(place, rustix::fs::Access::READ_OK).is_ok() {
@@ -398,7 +415,8 @@ impl Builder {
     /// Gives what a link with a protected name leads to that name too.
     fn add_aliases(&mut self, setup: &Setup) {
         let found = aliases::protected_links(setup, |folder| self.volumes.is_in_mount(folder));
-        for link in found.iter().chain(&setup.secret_links) {
+        self.found.with_secret_names.extend(found);
+        for link in self.found.with_secret_names.clone().iter().chain(&setup.secret_links) {
             let target = self.resolve(link).path;
             self.node(&target).aliases.extend(link.file_name().map(Into::into));
         }

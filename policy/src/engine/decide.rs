@@ -82,6 +82,7 @@ impl<'p> Case<'_, 'p> {
 
     /// The layers after that, in order of precedence, up to the file's content.
     pub fn by_path(&self) -> io::Result<Verdict<'p>> {
+        self.at.is_known?;
         let is_public_key = || {
             matches!(self.intent, Intent::Lookup | Intent::Read)
                 && self.policy.setup.leads_to_public_key(self.path)

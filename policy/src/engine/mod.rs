@@ -29,7 +29,7 @@ mod verdict;
 mod worktrees;
 
 pub use advice::Remedy;
-pub use build::{Policy, Secrets, Setup, check_grantable};
+pub use build::{FoundLinks, Policy, Secrets, Setup, check_grantable};
 pub use builtin::{Name, is_executed};
 pub(crate) use builtin::{holds_executed, is_optional_write, is_package_tree, places};
 pub use facts::{Entry, EntryKind, Facts, HostFacts};

@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use rustix::io::Errno;
+
 use super::builtin::BUILTIN;
 use super::fold::fold;
 use super::repositories::{Git, GitPart, WRITABLE};
@@ -25,6 +27,8 @@ pub(super) struct Position<'t> {
     pub in_packages: bool,
     /// Its place in a repository's folder.
     pub git: Option<Git>,
+    /// Fails if it takes a survey to tell all this, and none could be taken.
+    pub is_known: Result<(), Errno>,
 }
 
 impl Position<'_> {
@@ -110,6 +114,7 @@ impl Policy {
             private: None,
             in_packages: false,
             git: None,
+            is_known: Ok(()),
         };
         let mut steps = steps(path).peekable();
         at.take_marks(top, steps.peek().is_none());

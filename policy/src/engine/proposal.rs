@@ -56,6 +56,7 @@ impl Policy {
 
 impl Case<'_, '_> {
     pub fn vetting(&self) -> io::Result<Option<Vetting>> {
+        self.at.is_known?;
         if !self.at.is_writable() && !self.policy.setup.audit_only || self.at.has(Mark::Unprotected)
         {
             return Ok(None);

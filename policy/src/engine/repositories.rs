@@ -5,10 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustix::io::Errno;
+
 use super::position::Position;
 use super::tree::{Mark, PathTree};
 use super::{Intent, Policy};
-use crate::repository::{Aftermath, Ground, Host, Review, Role, Trail};
+use crate::repository::{Aftermath, Ground, Host, Review, Role, Survey, Trail};
 
 /// The marks of the roots that can be changed.
 pub(super) const WRITABLE: Mark = Mark::Project.union(Mark::SessionWrite).union(Mark::SavedWrite);
@@ -56,24 +58,35 @@ fn may_be_on_host(at: &Position) -> bool {
 impl Policy {
     /// What tools will execute of the changes in `trail`.
     pub fn review(&self, run: &dyn Aftermath, trail: &Trail) -> Review {
-        self.surveyed();
+        // Only a root that was granted since the last change can be missing from it.
+        let _ = self.surveyed();
         Review::of(run, &self.setup, &self.setup.git.survey.lock(), trail)
     }
 
     /// Where a path stands for an access. Only a change to the host waits for the survey.
     pub(super) fn locate_for(&self, path: &Path, intent: Intent) -> Position<'_> {
         if !intent.changes() {
-            let tree = if self.may_stand_in(path) { self.surveyed() } else { &self.top };
-            return self.locate_in(tree, path);
+            return if self.may_stand_in(path) {
+                self.locate_surveyed(path)
+            } else {
+                self.locate(path)
+            };
         }
         // No mark of the survey's has a say in whether it is needed, so either tree can tell.
         let surveyed = self.with_repositories.get();
         let at = self.locate_in(surveyed.unwrap_or(&self.top), path);
         match (self.setup.audit_only || may_be_on_host(&at), surveyed) {
-            (true, None) => self.locate_in(self.surveyed(), path),
+            (true, None) => self.locate_surveyed(path),
             (false, Some(_)) => self.locate(path),
             _ => at,
         }
+    }
+
+    fn locate_surveyed(&self, path: &Path) -> Position<'_> {
+        let tree = self.surveyed();
+        let mut at = self.locate_in(tree.unwrap_or(&self.top), path);
+        at.is_known = tree.map(drop);
+        at
     }
 
     /// Whether private space may hold this lock in the place of a worktree's record.
@@ -96,36 +109,45 @@ impl Policy {
             std::thread::Builder::new().name("survey".into()).spawn(move || _ = self.surveyed());
     }
 
-    pub(super) fn surveyed(&self) -> &PathTree {
-        self.with_repositories.get_or_init(|| {
-            let closed = Mark::Own | Mark::Credentials | Mark::Kernel | Mark::Quiet;
-            let [writable, start_up, closed] =
-                [WRITABLE, Mark::RunsLater, closed].map(|mark| self.marked(mark));
-            let mut survey = self.setup.git.survey.lock();
-            survey.extend(&Ground {
-                files: &Host::new(self.setup.mountpoint.as_deref()),
-                dirs: &self.setup.dirs,
-                projects: &self.marked(Mark::Project),
-                writable: &writable,
-                start_up: &start_up,
-                closed: &closed.into_iter().collect(),
+    /// The tree with the survey's marks. A survey that could not see everything counts for nothing.
+    fn surveyed(&self) -> Result<&PathTree, Errno> {
+        if let Some(tree) = self.with_repositories.get() {
+            return Ok(tree);
+        }
+        let mut survey = self.setup.git.survey.lock();
+        let closed = Mark::Own | Mark::Credentials | Mark::Kernel | Mark::Quiet;
+        let [writable, start_up, closed] =
+            [WRITABLE, Mark::RunsLater, closed].map(|mark| self.marked(mark));
+        let (host, mut extended) = (Host::new(self.setup.mountpoint.as_deref()), survey.clone());
+        extended.extend(&Ground {
+            files: &host,
+            dirs: &self.setup.dirs,
+            projects: &self.marked(Mark::Project),
+            writable: &writable,
+            start_up: &start_up,
+            closed: &closed.into_iter().collect(),
+        });
+        host.saw_all()?;
+        *survey = extended;
+        Ok(self.with_repositories.get_or_init(|| self.with_marks_of(&survey)))
+    }
+
+    fn with_marks_of(&self, survey: &Survey) -> PathTree {
+        let mut top = self.top.clone();
+        for (path, role) in &survey.roles {
+            top.reach(path, Mark::empty(), &self.volumes).set(match role {
+                Role::GitDir => Mark::GitDir,
+                Role::GitFile => Mark::GitFile,
+                Role::Config => Mark::GitConfig,
+                Role::Hooks => Mark::GitHooks,
+                Role::Code => Mark::RunsLater,
+                Role::Fixed => Mark::Fixed,
             });
-            let mut top = self.top.clone();
-            for (path, role) in &survey.roles {
-                top.reach(path, Mark::empty(), &self.volumes).set(match role {
-                    Role::GitDir => Mark::GitDir,
-                    Role::GitFile => Mark::GitFile,
-                    Role::Config => Mark::GitConfig,
-                    Role::Hooks => Mark::GitHooks,
-                    Role::Code => Mark::RunsLater,
-                    Role::Fixed => Mark::Fixed,
-                });
-            }
-            for path in &survey.pins {
-                top.reach(path, Mark::Pinned, &self.volumes).set(Mark::Pinned);
-            }
-            top
-        })
+        }
+        for path in &survey.pins {
+            top.reach(path, Mark::Pinned, &self.volumes).set(Mark::Pinned);
+        }
+        top
     }
 
     /// Every path that has `mark`.

@@ -41,7 +41,7 @@ pub(crate) enum Role {
     Fixed,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Survey {
     roots: Vec<PathBuf>,
     pub(crate) roles: BTreeSet<(PathBuf, Role)>,

@@ -95,8 +95,23 @@ impl Running {
     #[track_caller]
     fn give_up(&self, why: &str) -> ! {
         let errors = self.errors.as_ref().map(Transcript::text).unwrap_or_default();
-        panic!("{why}\n$ {}\n--- stdout\n{}\n--- stderr\n{errors}", self.shown, self.so_far())
+        let (shown, output, threads) = (&self.shown, self.so_far(), waits(self.child.id()));
+        panic!(
+            "{why}\n$ {shown}\n--- stdout\n{output}\n--- stderr\n{errors}\n--- threads\n{threads}"
+        )
     }
+}
+
+/// Where each thread of a process and of its descendants waits, for finding the cause of a hang.
+fn waits(pid: u32) -> String {
+    let mut lines = String::new();
+    for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+        let [name, function, call, children] = ["comm", "wchan", "syscall", "children"]
+            .map(|file| std::fs::read_to_string(thread.path().join(file)).unwrap_or_default());
+        lines += &format!("{pid} {} in {function}: {}\n", name.trim(), call.trim());
+        lines.extend(children.split_whitespace().flat_map(str::parse).map(waits));
+    }
+    lines
 }
 
 impl Drop for Running {

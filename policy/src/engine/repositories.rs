@@ -115,6 +115,10 @@ impl Policy {
             return Ok(tree);
         }
         let mut survey = self.setup.git.survey.lock();
+        // Whoever held the lock may have just taken the survey.
+        if let Some(tree) = self.with_repositories.get() {
+            return Ok(tree);
+        }
         let closed = Mark::Own | Mark::Credentials | Mark::Kernel | Mark::Quiet;
         let [writable, start_up, closed] =
             [WRITABLE, Mark::RunsLater, closed].map(|mark| self.marked(mark));

@@ -119,16 +119,17 @@ fn issue(
 ) -> io::Result<Issued> {
     let authority = Authority::new()?;
     let real = |file: &PathBuf| file.canonicalize().ok();
+    let read = |file: &PathBuf| bounded::read(file, MAX_MIB).ok().flatten().unwrap_or_default();
     let (files, nodes) =
         (BTreeSet::from_iter(files.iter().filter_map(real)), nodes.as_ref().and_then(real));
     // With Node's file first, what Node gets is the start of what the others do.
     let mut all = vec![authority.certificate().clone()];
-    let mut text = Vec::new();
-    let mut for_node = 1;
-    for file in nodes.iter().chain(files.iter().filter(|file| Some(*file) != nodes.as_ref())) {
-        text = bounded::read(file, MAX_MIB).ok().flatten().unwrap_or_default();
+    let mut text = nodes.as_ref().map(read).unwrap_or_default();
+    all.extend(certificates(&text));
+    let for_node = all.len();
+    for file in files.iter().filter(|file| Some(*file) != nodes.as_ref()) {
+        text = read(file);
         all.extend(certificates(&text));
-        for_node = if Some(file) == nodes.as_ref() { all.len() } else { for_node };
     }
     all.extend(certificates(inline.as_bytes()));
 

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use fusejail_policy::Access;
 use fusejail_policy::dirs::Dirs;
-use fusejail_policy::disk::{Attributes, FileId, New};
+use fusejail_policy::disk::{Attributes, FileId, New, Stat};
 use fusejail_policy::engine::{HostFacts, Intent, Permit, Policy, Setup};
 use fusejail_policy::root::{Root, Rules};
 use rustix::fs::{OFlags, RenameFlags, XattrFlags};
@@ -202,7 +202,7 @@ impl Scene {
                     let stats = store.stats_in(at).unwrap();
                     for inner in names.iter().map(|name| Path::new(&path).join(name)) {
                         let inner = inner.display().to_string();
-                        self.at(&inner, |at| assert_eq!(stats(at).ok(), store.stat(at).ok()));
+                        self.at(&inner, |at| assert_eq!(steady(stats(at)), steady(store.stat(at))));
                         ahead.push(inner);
                     }
                     "/".into()
@@ -228,6 +228,11 @@ impl Scene {
     fn host(&self) -> Picture {
         self.picture(&HostStore::new().unwrap())
     }
+}
+
+/// Without the count of blocks, which differs from one look to the next during writeback.
+fn steady(stat: io::Result<Stat>) -> Stat {
+    Stat { blocks: 0, ..stat.unwrap() }
 }
 
 fn file(path: &str, text: &str) -> Op {

@@ -289,7 +289,15 @@ impl Nodes {
     /// Keeps a node that has no name from ever getting one. Says whether it had none.
     pub fn retire(&mut self, number: u64) -> bool {
         let node = self.get_mut(number).filter(|node| node.names.last_used().is_none());
-        node.map(|node| node.file = FileId::default()).is_some()
+        let Some(file) = node.map(|node| std::mem::take(&mut node.file)) else { return false };
+        self.free_number(file, number);
+        true
+    }
+
+    fn free_number(&mut self, file: FileId, number: u64) {
+        if self.renumbered.get(&file) == Some(&number) {
+            self.renumbered.remove(&file);
+        }
     }
 
     /// Counts a reference to `number` or, if that is forgotten, to a new node for no file.
@@ -334,9 +342,7 @@ impl Nodes {
             self.forget(child, 0);
         }
         self.nodes.remove(&number);
-        if self.renumbered.get(&file) == Some(&number) {
-            self.renumbered.remove(&file);
-        }
+        self.free_number(file, number);
         true
     }
 }

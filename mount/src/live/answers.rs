@@ -27,7 +27,7 @@ fn fleeting(Found { file, .. }: Found) -> Found {
     Found { file: Described { fresh_for: Duration::ZERO, ..file }, named_for: Duration::ZERO }
 }
 
-pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
+pub fn lookup(call: &mut Call, folder: u64, name: &OsStr) -> Result<Found> {
     if folder == crate::nodes::TOP && name == GREETING {
         return Err(Errno::ALREADY.into());
     }
@@ -52,10 +52,18 @@ pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
 }
 
 /// The node that is gone, so that those who watch it hear of that, or else a new one.
-fn stand_in(call: &Call, node: Option<u64>, kind: FileType) -> Found {
-    let (number, kind) = call.nodes.lock().stand_in(node, kind);
-    // Those who have it open go on reading it, so its size must stay.
-    let known = attributes(call, number).ok().map(|it| it.attr);
+///
+/// The kernel ends reads at the size that it is told here. So a node whose size is unknown is used
+/// only if nobody is opening it, and nobody ever can again.
+pub fn stand_in(call: &mut Call, node: Option<u64>, kind: FileType) -> Found {
+    if node.is_some() {
+        call.guard_alone();
+    }
+    let known = node.and_then(|node| attributes(call, node).ok()).map(|it| it.attr);
+    let mut nodes = call.nodes.lock();
+    let node = node.filter(|node| known.is_some() || nodes.retire(*node));
+    let (number, kind) = nodes.stand_in(node, kind);
+    let known = known.filter(|attr| attr.ino.0 == number);
     let mut attr = known.unwrap_or(blank(number, kind, call.mount.owner));
     attr.nlink = known.map_or(0, |it| it.nlink) + 1;
     fleeting(Found {

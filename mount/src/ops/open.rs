@@ -55,12 +55,13 @@ pub fn open(call: &mut Call, number: u64, flags: OFlags) -> Result<Opened> {
     let is_vague = call.mount.dialect.opens_say_little() && !flags.contains(OFlags::TRUNC);
     let flags = if is_vague { flags - OFlags::RDWR } else { flags };
     let (handle, stat, head) = open_node(call, number, flags)?;
-    call.unguard();
-
     let (file, is_masked) = (handle.file.file(), handle.masked.is_some());
     let is_plain_read =
         !handle.writes && !is_masked && handle.draft.is_none() && !flags.contains(OFlags::TRUNC);
+    // Whoever holds the guard alone can then count on finding every handle.
     let opened = register(call, handle);
+    call.unguard();
+
     // With another handle open, the kernel may hold a page locked while it waits for us.
     let is_alone = call.handles.lock().on(number).len() == 1;
     let (is_current, prefills) = call.nodes.lock().get_mut(number).map_or((false, false), |node| {

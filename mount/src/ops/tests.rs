@@ -13,11 +13,12 @@ use fusejail_policy::root::Root;
 use fusejail_policy::session::Session;
 use fusejail_store::HostStore;
 use fuser::Errno;
-use rustix::fs::{OFlags, RenameFlags};
+use rustix::fs::{FileType, OFlags, RenameFlags};
 
 use super::{attributes, data, list, lookup, open, rename};
 use crate::call::Call;
 use crate::error::Result;
+use crate::live::answers;
 use crate::nodes::TOP;
 use crate::{Filesystem, Options};
 
@@ -135,4 +136,28 @@ fn a_node_lives_until_every_lookup_is_forgotten() {
     assert!(scene.call().named(file).is_err(), "it has lost its folder");
     forget(file, 1);
     assert!(scene.call().nodes.lock().get(file).is_none());
+}
+
+#[test]
+fn a_replayed_removal_never_empties_a_file_that_can_be_read() {
+    let scene = Scene::with(&[("open", "text"), ("named", "text"), ("nameless", "text")]);
+    let names = ["open", "named", "nameless"];
+    let nodes @ [open, named, nameless] = names.map(|name| scene.node(name));
+    scene.open(open, OFlags::RDONLY).unwrap();
+    let shift = |from: &str, to: &str| {
+        for path in names.map(|name| scene.project.join(name)) {
+            fs::rename(path.with_extension(from), path.with_extension(to)).unwrap();
+        }
+    };
+    shift("", "away");
+    assert_eq!([scene.node("open"), scene.node("nameless")], [0, 0]);
+    let [of_open, of_named, of_nameless] = nodes.map(|node| {
+        answers::stand_in(&mut scene.call(), Some(node), FileType::RegularFile).file.attr
+    });
+    shift("away", "");
+    assert_eq!((of_open.ino.0, of_open.size), (open, 4));
+    assert_ne!(of_named.ino.0, named);
+    // Those who watch it hear of its end, and the file that came back is another node.
+    assert_eq!(of_nameless.ino.0, nameless);
+    assert_ne!(scene.node("nameless"), nameless);
 }

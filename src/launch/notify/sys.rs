@@ -44,7 +44,9 @@ pub fn receive(listener: &OwnedFd) -> io::Result<libc::seccomp_notif> {
 /// Whether the caller still waits, and so whether its process id still means it.
 pub fn is_waiting(listener: &OwnedFd, id: u64) -> bool {
     // SAFETY: this request reads one 64-bit number.
-    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
+    let ask =
+        || unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) };
+    uninterrupted(ask).is_ok()
 }
 
 /// Gives the caller a copy of `file`, and says under which number.
@@ -63,9 +65,9 @@ pub fn add_descriptor(
         newfd_flags: if cloexec { libc::O_CLOEXEC as u32 } else { 0 },
     };
     // SAFETY: this request reads that structure, which outlives the call.
-    let added =
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) };
-    checked(added).map(|_| added).map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))
+    uninterrupted(|| unsafe {
+        libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request)
+    })
 }
 
 /// Lets the call return. That fails only if the caller has died.
@@ -77,5 +79,16 @@ pub fn reply(listener: &OwnedFd, id: u64, answer: Result<Answer, Errno>) {
     };
     let mut reply = libc::seccomp_notif_resp { id, val, error, flags };
     // SAFETY: this request takes that structure, which outlives the call.
-    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply) };
+    let _ = uninterrupted(|| unsafe {
+        libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply)
+    });
+}
+
+/// A signal, even one that only stops the broker, ends a request's wait for the filter's lock with
+/// EINTR. A reply that was lost in that way would leave its caller waiting for ever.
+fn uninterrupted(mut request: impl FnMut() -> i32) -> Result<i32, Errno> {
+    rustix::io::retry_on_intr(|| {
+        let result = checked(request()).map(|result| result as i32);
+        result.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))
+    })
 }

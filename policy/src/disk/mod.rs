@@ -61,6 +61,20 @@ pub fn shortage(error: &io::Error) -> Option<Errno> {
     Errno::from_io_error(error).filter(|it| [Errno::MFILE, Errno::NFILE, Errno::NOMEM].contains(it))
 }
 
+/// The first [`shortage`] among looks whose errors are otherwise passed over.
+#[derive(Default)]
+pub(crate) struct Shortage(std::cell::Cell<Option<Errno>>);
+
+impl Shortage {
+    pub fn noting<T>(&self, result: io::Result<T>) -> io::Result<T> {
+        result.inspect_err(|error| self.0.update(|known| known.or(shortage(error))))
+    }
+
+    pub fn check(&self) -> Result<(), Errno> {
+        self.0.get().map_or(Ok(()), Err)
+    }
+}
+
 impl Tree {
     pub fn at(top: &Path) -> io::Result<Self> {
         Ok(Self { top: fs::open(top, open::FOLDER | OFlags::CLOEXEC, Mode::empty())? })

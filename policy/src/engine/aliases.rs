@@ -9,18 +9,28 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::builtin::BUILTIN;
+use super::tree::Mark;
 use super::{Policy, Setup};
+use crate::disk::Shortage;
 
 /// How far the search goes: it costs every run its time.
 const DEPTH: usize = 3;
 const FOLDERS: usize = 256;
 const ENTRIES: usize = 8192;
 
-/// The links, nearest to the top of a root first. `is_closed` says where not to look.
-pub(super) fn protected_links(setup: &Setup, is_closed: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+/// The folders from which the search starts.
+pub(super) fn tops(setup: &Setup) -> impl Iterator<Item = &PathBuf> {
     let roots = setup.project.iter().chain(&setup.session.grants).chain(&setup.saved.grants);
-    let tops = roots.map(|root| &root.path).chain(&setup.checkouts);
-    let mut ahead: VecDeque<_> = tops.map(|top| (top.clone(), 0)).collect();
+    roots.map(|root| &root.path).chain(&setup.checkouts)
+}
+
+/// The links, nearest to the top of a root first. `is_closed` says where not to look.
+pub(super) fn protected_links(
+    setup: &Setup,
+    shortage: &Shortage,
+    is_closed: impl Fn(&Path) -> bool,
+) -> Vec<PathBuf> {
+    let mut ahead: VecDeque<_> = tops(setup).map(|top| (top.clone(), 0)).collect();
     let (mut links, mut seen, mut room) = (Vec::new(), Vec::new(), ENTRIES);
     while let Some((folder, depth)) = ahead.pop_front().filter(|_| seen.len() < FOLDERS) {
         if seen.contains(&folder) || is_closed(&folder) {
@@ -28,7 +38,9 @@ pub(super) fn protected_links(setup: &Setup, is_closed: impl Fn(&Path) -> bool) 
         }
         // The top of each root is read whole.
         let limit = if depth == 0 { usize::MAX } else { room };
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(limit) {
+        for entry in
+            shortage.noting(fs::read_dir(&folder)).into_iter().flatten().flatten().take(limit)
+        {
             let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
             room = room.saturating_sub(1);
             if kind.is_symlink() && setup.is_protected_name(&name) {
@@ -53,6 +65,11 @@ impl Setup {
 }
 
 impl Policy {
+    /// Whether `path` is in a root that only a new compilation of the setup can open.
+    pub(crate) fn awaits_search(&self, path: &Path) -> bool {
+        self.has_unsearched && self.locate(path).met(Mark::Unsearched).is_some()
+    }
+
     /// Whether `link` has a protected name, which its target does not share yet.
     pub(crate) fn lacks_alias(&self, link: &Path) -> bool {
         let Some(name) = link.file_name().filter(|name| self.setup.is_protected_name(name)) else {

@@ -12,6 +12,7 @@ use super::fold::{Folding, Volumes};
 use super::tree::{Mark, PathTree};
 use super::{aliases, machine};
 use crate::dirs::Dirs;
+use crate::disk::Shortage;
 use crate::options::SavedOptions;
 use crate::path::{Links, Resolved, resolve_with};
 use crate::repository::Knowledge;
@@ -96,6 +97,8 @@ pub struct Setup {
 pub struct FoundLinks {
     in_credentials: BTreeSet<PathBuf>,
     with_secret_names: BTreeSet<PathBuf>,
+    /// The roots that have been searched for those with no shortage.
+    searched: BTreeSet<PathBuf>,
 }
 
 impl Setup {
@@ -141,6 +144,7 @@ pub struct Policy {
     /// The same with the marks of a survey, once a change is to be judged.
     pub(super) with_repositories: OnceLock<PathTree>,
     pub(super) volumes: Volumes,
+    pub(super) has_unsearched: bool,
 }
 
 impl Policy {
@@ -155,12 +159,14 @@ impl Policy {
         if let (Some(folders), false) = (&setup.private, setup.roots_only) {
             builder.add_private_space(&setup, folders);
         }
+        let has_unsearched = aliases::tops(&setup).any(|top| !builder.found.searched.contains(top));
         setup.found_links = builder.found;
         Self {
             setup,
             top: builder.top,
             with_repositories: OnceLock::new(),
             volumes: builder.volumes,
+            has_unsearched,
         }
     }
 
@@ -414,8 +420,16 @@ impl Builder {
 
     /// Gives what a link with a protected name leads to that name too.
     fn add_aliases(&mut self, setup: &Setup) {
-        let found = aliases::protected_links(setup, |folder| self.volumes.is_in_mount(folder));
+        let shortage = Shortage::default();
+        let found = aliases::protected_links(setup, &shortage, |it| self.volumes.is_in_mount(it));
         self.found.with_secret_names.extend(found);
+        for top in aliases::tops(setup) {
+            if shortage.check().is_ok() {
+                self.found.searched.insert(top.clone());
+            } else if !self.found.searched.contains(top) {
+                self.node(top).set(Mark::Unsearched);
+            }
+        }
         for link in self.found.with_secret_names.clone().iter().chain(&setup.secret_links) {
             let target = self.resolve(link).path;
             self.node(&target).aliases.extend(link.file_name().map(Into::into));

@@ -26,7 +26,12 @@ pub(super) struct Case<'a, 'p> {
 impl Policy {
     /// Judges doing `intent` to `path`, which is absolute and has no link before its last name.
     pub fn decide<'p>(&self, path: &'p Path, intent: Intent, facts: &dyn Facts) -> Verdict<'p> {
-        self.case(path, intent, facts).decide()
+        match self.minding_shortage(facts, |facts| self.case(path, intent, facts).decide()) {
+            (Verdict { effect: Effect::Allow(_), rule, .. }, Err(error)) => {
+                Verdict::new(Effect::Fail(error), Reason::Outside, rule.depth)
+            }
+            (verdict, _) => verdict,
+        }
     }
 
     /// What the user has said of this access so far, by a rule or by an answer.
@@ -101,6 +106,9 @@ impl<'p> Case<'_, 'p> {
     }
 
     fn enforce(&self) -> io::Result<Verdict<'p>> {
+        if self.at.met(Mark::Unsearched).is_some() && !self.only_looks() {
+            return Err(rustix::io::Errno::MFILE.into());
+        }
         let mut verdict = self.by_path()?;
         if let Effect::Allow(permit) = &mut verdict.effect {
             let Guarded { filter, class, refused } = self.guard_content(permit.backing)?;

@@ -23,6 +23,7 @@ mod position;
 mod proposal;
 mod repositories;
 mod secrets;
+mod shortage;
 mod tree;
 mod validate;
 mod verdict;

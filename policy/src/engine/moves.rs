@@ -107,6 +107,18 @@ impl Policy {
         how: MoveKind,
         facts: &dyn Facts,
     ) -> Judged<Move<'p>> {
+        let (judged, is_sound) =
+            self.minding_shortage(facts, |facts| self.judge_ends(from, to, how, facts));
+        is_sound.map_err(Refused::failed(from)).and(judged)
+    }
+
+    fn judge_ends<'p>(
+        &self,
+        from: &'p Path,
+        to: &'p Path,
+        how: MoveKind,
+        facts: &dyn Facts,
+    ) -> Judged<Move<'p>> {
         if let Some(end) = [from, to].into_iter().find(|end| self.holds_own_files(end)) {
             return Err(Refused::because(Reason::OwnFiles, end, Intent::Write));
         }

@@ -50,7 +50,10 @@ impl Facts for Proposal<'_> {
 impl Policy {
     /// Whether writing a file at `path` is to be judged with a [`Proposal`].
     pub fn vetting(&self, path: &Path, facts: &dyn Facts) -> io::Result<Option<Vetting>> {
-        self.case(path, Intent::Replace(EntryKind::File), facts).vetting()
+        let (vetting, is_sound) = self.minding_shortage(facts, |facts| {
+            self.case(path, Intent::Replace(EntryKind::File), facts).vetting()
+        });
+        is_sound.and(vetting)
     }
 }
 

@@ -37,6 +37,8 @@ bitflags::bitflags! {
         const Quiet = 1 << 22;
         /// A toolchain that is somebody's sources, and so may hold secrets.
         const Checkout = 1 << 23;
+        /// A root in which the search for links with a protected name was short of descriptors.
+        const Unsearched = 1 << 24;
         /// New folders may be made here, and nothing that is below is asked about.
         const TakesNew = 1 << 30;
         /// All below is private, until `Closed` or `Home`.

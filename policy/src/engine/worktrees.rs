@@ -162,7 +162,8 @@ impl<'p> Case<'_, 'p> {
     /// The project's own worktree is within reach, even where the project is only a part of it.
     fn is_out_of_reach(&self, worktree: &Path) -> bool {
         let (policy, setup) = (self.policy, &self.policy.setup);
-        let Some(real) = Host::new(setup.mountpoint.as_deref()).resolve(worktree) else {
+        let host = Host::new(setup.mountpoint.as_deref());
+        let Some(real) = host.resolve(worktree).filter(|_| host.saw_all().is_ok()) else {
             return true;
         };
         let (at, dot_git) = (policy.locate(&real.path), real.path.join(".git"));

@@ -1,6 +1,5 @@
 //! The files in which repositories are looked for: the host's, or the host's as a stage leaves them.
 
-use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -9,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Dir, FileType, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use crate::disk::{Attributes, Stat, Tree, shortage};
+use crate::disk::{Attributes, Shortage, Stat, Tree};
 use crate::engine::{Backing, EntryKind, Intent, Permit};
 use crate::path::{Resolved, resolve_with};
 
@@ -50,24 +49,23 @@ pub trait FileTree {
 pub struct Host {
     tree: Option<Tree>,
     mountpoint: Option<PathBuf>,
-    shortage: Cell<Option<Errno>>,
+    shortage: Shortage,
 }
 
 impl Host {
     /// Nothing at or below `mountpoint` is looked at: a daemon must not wait for its own mount.
     pub fn new(mountpoint: Option<&Path>) -> Self {
-        let tree = Tree::host();
-        let shortage = Cell::new(tree.as_ref().err().and_then(shortage));
-        Self { tree: tree.ok(), mountpoint: mountpoint.map(Path::to_owned), shortage }
+        let shortage = Shortage::default();
+        Self {
+            tree: shortage.noting(Tree::host()).ok(),
+            mountpoint: mountpoint.map(Path::to_owned),
+            shortage,
+        }
     }
 
-    /// Fails if something has seemed to be missing only because of a [`shortage`].
+    /// Fails if something has seemed to be missing only because of a lack of descriptors or memory.
     pub fn saw_all(&self) -> Result<(), Errno> {
-        self.shortage.get().map_or(Ok(()), Err)
-    }
-
-    fn noting<T>(&self, result: io::Result<T>) -> io::Result<T> {
-        result.inspect_err(|error| self.shortage.update(|known| known.or(shortage(error))))
+        self.shortage.check()
     }
 
     fn tree(&self, path: &Path) -> Option<&Tree> {
@@ -78,15 +76,16 @@ impl Host {
 
 impl FileTree for Host {
     fn stat(&self, path: &Path) -> Option<Stat> {
-        self.noting(self.tree(path)?.stat(path)).ok()
+        self.shortage.noting(self.tree(path)?.stat(path)).ok()
     }
 
     fn start_of(&self, path: &Path, most: usize) -> Option<Vec<u8>> {
         // Merely opening a device can do something.
         self.stat(path).filter(Stat::is_file)?;
-        let (file, stat) = self.noting(self.tree(path)?.open(path, OFlags::RDONLY)).ok()?;
+        let (file, stat) =
+            self.shortage.noting(self.tree(path)?.open(path, OFlags::RDONLY)).ok()?;
         let mut content = Vec::with_capacity((stat.size as usize).min(most) + 1);
-        self.noting(file.take(most as u64).read_to_end(&mut content)).ok()?;
+        self.shortage.noting(file.take(most as u64).read_to_end(&mut content)).ok()?;
         Some(content)
     }
 
@@ -97,14 +96,15 @@ impl FileTree for Host {
             Err(error) if error.kind() == io::ErrorKind::InvalidFilename => tree.read_link(link),
             read => read,
         };
-        self.noting(read).ok()
+        self.shortage.noting(read).ok()
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<(OsString, EntryKind)>> {
         let mut entries = Vec::new();
-        let opened = self.noting(self.tree(folder).ok_or(Errno::NOENT)?.open_folder(folder))?;
+        let opened =
+            self.shortage.noting(self.tree(folder).ok_or(Errno::NOENT)?.open_folder(folder))?;
         for entry in Dir::new(opened)? {
-            let entry = self.noting(entry.map_err(Into::into))?;
+            let entry = self.shortage.noting(entry.map_err(Into::into))?;
             let name = OsStr::from_bytes(entry.file_name().to_bytes());
             let kind = match entry.file_type() {
                 _ if name == "." || name == ".." => None,

@@ -180,6 +180,7 @@ impl Session {
         if intent == Intent::Create(EntryKind::Folder) {
             self.admit_new_folder(path, facts);
         }
+        self.complete_search(&[path]);
         let mut verdict = self.policy().decide(path, intent, facts);
         let result = match &verdict.effect {
             Effect::Allow(_) if verdict.would_deny => Outcome::WouldDeny,
@@ -232,6 +233,7 @@ impl Session {
         actor: Actor,
     ) -> Result<Move<'p>, Box<Refused>> {
         self.admit_new_folder(to, facts);
+        self.complete_search(&[from, to]);
         let allowed = match self.policy().decide_move(from, to, how, facts) {
             Ok(allowed) => allowed,
             Err(mut refused) => {
@@ -295,6 +297,13 @@ impl Session {
                 made.filter(|made| !made.iter().any(|it| it == path))
                     .for_each(|made| made.push(path.into()));
             });
+        }
+    }
+
+    /// Compiles the rules again, if a root was granted while descriptors were short.
+    fn complete_search(&self, paths: &[&Path]) {
+        if paths.iter().any(|path| self.policy.read().awaits_search(path)) {
+            self.update(|_| {});
         }
     }
 

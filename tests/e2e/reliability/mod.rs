@@ -9,6 +9,7 @@ mod open_files;
 mod races;
 mod real_work;
 mod scale;
+mod shortage;
 
 use crate::harness::{Cmd, World};
 

@@ -70,13 +70,17 @@ pub fn open(call: &mut Call, number: u64, flags: OFlags) -> Result<Opened> {
         node.prefilled |= prefills;
         (is_current, prefills && (1..=PREFILLED).contains(&stat.size))
     });
-    // These only save or cost requests, and fail when the kernel has dropped the inode.
+    // These fail when the kernel has dropped the inode.
     let Some(notifier) = call.mount.notifier.get() else { return Ok(opened) };
     if !is_current {
         let _ = notifier.inval_inode(INodeNo(number), -1, 0);
     } else if prefills {
         let content = head.map_or_else(|| read_at(&file, 0, stat.size as usize).map(Rc::from), Ok);
         let _ = content.and_then(|content| notifier.store(INodeNo(number), 0, &content));
+        // A change by the host may have been told since the content was read.
+        if call.nodes.lock().get(number).is_some_and(|node| !node.prefilled) {
+            crate::refresh::content(call, number);
+        }
     }
     Ok(opened)
 }

@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 
 use foldhash::{HashMap, HashSet};
-use fusejail_policy::disk::{FileId, Stat, found};
+use fusejail_policy::disk::{FileId, Stat, shortage};
 use fusejail_policy::engine::{Backing, Intent};
 use fuser::{INodeNo, Notifier};
 use rustix::fs::FileType;
@@ -41,17 +41,21 @@ struct Outdated {
     nodes: HashSet<u64>,
     /// A lookup that is under way may yet bring a node for these.
     touched: Vec<Name>,
+    /// These are to be looked at again, once there are descriptors for that.
+    postponed: Vec<(Name, What)>,
 }
 
 /// Returns when the kernel has forgotten all that the host has changed so far.
 pub(crate) fn catch_up(core: &Core) {
     let Some((group, kernel)) = core.watches.group().zip(core.mount.notifier.get()) else { return };
-    let _reading = core.watches.reading.lock();
+    let mut postponed = core.watches.reading.lock();
     let mut outdated = Outdated::default();
-    let (names, mut doubted) = gather(core, group.read(), &mut outdated);
+    let (names, mut doubted) =
+        gather(core, std::mem::take(&mut postponed), group.read(), &mut outdated);
     let mut steps = compare(core, names, &mut outdated);
     doubted.dedup();
     steps.extend(compare(core, known_below(core, doubted, &mut outdated), &mut outdated));
+    postponed.append(&mut outdated.postponed);
     outdated.tell(core, kernel);
     core.replay.push(steps);
 }
@@ -59,11 +63,20 @@ pub(crate) fn catch_up(core: &Core) {
 /// The names with all that happened to each, and the folders below which anything may have.
 fn gather(
     core: &Core,
+    postponed: Vec<(Name, What)>,
     events: Vec<Event>,
     outdated: &mut Outdated,
 ) -> (Vec<(Name, What)>, Vec<u64>) {
     let (mut names, mut doubted) = (Vec::<(Name, What)>::new(), Vec::new());
     let mut places = HashMap::default();
+    let mut add = |at: Name, what| {
+        let place = *places.entry(at.clone()).or_insert(names.len());
+        match names.get_mut(place) {
+            Some((_, known)) => *known |= what,
+            None => names.push((at, what)),
+        }
+    };
+    postponed.into_iter().for_each(|(at, what)| add(at, what));
     for Event { folder, name, what } in events {
         if what.contains(What::OVERFLOW) {
             tracing::debug!("events were lost, so every known name is looked at again");
@@ -79,11 +92,7 @@ fn gather(
                 let Some(own_name) = core.nodes.lock().name_of(folder) else { continue };
                 at = own_name;
             }
-            let place = *places.entry(at.clone()).or_insert(names.len());
-            match names.get_mut(place) {
-                Some((_, known)) => *known |= what,
-                None => names.push((at, what)),
-            }
+            add(at, what);
         }
     }
     (names, doubted)
@@ -127,9 +136,17 @@ fn compare(core: &Core, names: Vec<(Name, What)>, outdated: &mut Outdated) -> Ve
 fn look(core: &Core, at: Name, mut what: What, outdated: &mut Outdated) -> Option<Change> {
     let call = Call::new(core, "change", Caller::default());
     let path = call.path_in(at.0, &at.1).ok()?;
-    let permit = core.session.policy().decide(&path, Intent::Lookup, &call.facts()).permit();
-    let permit = permit.filter(|permit| permit.backing() == Backing::Host)?;
-    let now = found(core.stores.host.stat(&permit)).ok().flatten();
+    let permit = core.session.policy().decide(&path, Intent::Lookup, &call.facts()).try_permit();
+    let stat = match permit {
+        Ok(permit) => core.stores.host.stat(&permit.filter(|it| it.backing() == Backing::Host)?),
+        Err(error) => Err(error),
+    };
+    if stat.as_ref().is_err_and(|error| shortage(error).is_some()) {
+        outdated.touched.push(at.clone());
+        outdated.postponed.push((at, what));
+        return None;
+    }
+    let now = stat.ok();
     if let Some(now) = now.filter(|now| now.is_file() && what.contains(What::MODIFY)) {
         core.session.changes().written_by_another(now.id);
     }

@@ -54,11 +54,15 @@ pub(crate) fn start(server: &Arc<Server>) -> io::Result<()> {
     let Some(group) = server.core.watches.start() else { return Ok(()) };
     let server = Arc::downgrade(server);
     let watch = move || {
+        let mut has_postponed = false;
         loop {
-            group.wait();
+            if !has_postponed {
+                group.wait();
+            }
             std::thread::sleep(GATHERING);
             let Some(server) = server.upgrade() else { return };
             catch_up(&server.core);
+            has_postponed = !server.core.watches.reading.lock().is_empty();
         }
     };
     std::thread::Builder::new().name("watcher".into()).spawn(watch).map(drop)

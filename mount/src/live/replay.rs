@@ -17,6 +17,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use fusejail_policy::disk::shortage;
 use parking_lot::Mutex;
 use rustix::fs::FileType;
 
@@ -139,9 +140,15 @@ fn work(server: Weak<Server>) {
     let mut replayers = Replayers::new();
     while let Some(server) = server.upgrade() {
         let step = server.core.replay.queue.lock().steps.pop_front();
-        match step.map(|step| make(&server.core, &mut replayers, step)) {
-            Some(Ok(())) => {}
-            Some(Err(error)) => {
+        match step.map(|step| (make(&server.core, &mut replayers, &step), step)) {
+            Some((Ok(()), _)) => {}
+            // Starting a replayer takes descriptors, which the command may have used up for now.
+            Some((Err(error), step)) if shortage(&error).is_some() => {
+                server.core.replay.let_go(None);
+                server.core.replay.queue.lock().steps.push_front(step);
+                std::thread::sleep(PATIENCE);
+            }
+            Some((Err(error), _)) => {
                 tracing::warn!(%error, "the host's changes raise no more events");
                 break;
             }
@@ -172,16 +179,16 @@ fn start(replay: &Replay, pid: &AtomicU32) -> io::Result<(Child, UnixStream)> {
     Ok((child, ours))
 }
 
-fn make(core: &Core, replayers: &mut Replayers, step: Step) -> io::Result<()> {
-    let Step::List { folder, .. } = step else {
-        return send(&core.replay, replayers, &step, Vec::from_iter(message(core, &step)));
+fn make(core: &Core, replayers: &mut Replayers, step: &Step) -> io::Result<()> {
+    let Step::List { folder, .. } = *step else {
+        return send(&core.replay, replayers, step, Vec::from_iter(message(core, step)));
     };
     ahead::list_around(core, folder, |folders| {
         let message = |folder: &u64| {
             let node = Call::new(core, "replay", Caller::default()).named(*folder).ok()?;
             Some([b"L", node.path.as_os_str().as_bytes(), b"\0\0"].concat())
         };
-        send(&core.replay, replayers, &step, folders.iter().filter_map(message).collect())
+        send(&core.replay, replayers, step, folders.iter().filter_map(message).collect())
     })?;
     core.replay.let_go(Some(folder));
     Ok(())

@@ -14,7 +14,8 @@ use smallvec::SmallVec;
 
 use super::ahead::Prospect;
 use super::fanotify::{Group, Key};
-use super::{BRIEFLY, WHILE_WATCHED};
+use super::replay::Name;
+use super::{BRIEFLY, WHILE_WATCHED, What};
 
 /// A mark pins its folder in the kernel's memory, and all of a user's runs share one limit.
 const MOST_FOLDERS: usize = 50_000;
@@ -41,8 +42,9 @@ struct Table {
 pub(crate) struct Watches {
     source: OnceLock<(Arc<Group>, Tree)>,
     table: Mutex<Table>,
-    /// Held from reading events until the kernel has been told of them.
-    pub(super) reading: Mutex<()>,
+    /// Held from reading events until the kernel has been told of them. It has the names that
+    /// could not be looked at for a shortage.
+    pub(super) reading: Mutex<Vec<(Name, What)>>,
 }
 
 impl Watches {

@@ -26,6 +26,23 @@ open('made', 'w'); print(os.listdir('..'))";
 }
 
 #[test]
+fn on_a_terminal_a_read_after_a_revoke_fails_and_finds_no_end() {
+    let program = "
+import os, time
+file = os.open('../outside/secret', os.O_RDONLY)
+os.pread(file, 4, 0); print('reading', flush=True)
+try:
+    while os.pread(file, 4, 0): time.sleep(0.02)
+except PermissionError: print('refused')";
+    let world = World::new();
+    world.fusejail(&["grant", "../outside"]).succeeds();
+    let mut run = world.run(&[], &["python3", "-c", program]).terminal();
+    run.expect("reading");
+    world.fusejail(&["revoke", "../outside"]).succeeds();
+    run.wait().exited(0).prints("refused");
+}
+
+#[test]
 fn a_grant_and_a_deny_of_a_bound_folder_reach_a_running_jail() {
     let mut world = World::new();
     world.write_executable("~/tools/bin/helper", "#!/bin/sh\n");

@@ -49,14 +49,16 @@ pub enum Edit<'a> {
 pub fn needed(call: &Call, path: &Path, flags: OFlags, is_new: bool) -> Result<Option<Draft>> {
     let policy = call.session.policy();
     let vetting = policy.vetting(path, &call.facts())?.filter(|vetting| {
-        let is_readable = || policy.decide(path, Intent::Read, &call.facts()).permit().is_some();
         !policy.setup().audit_only
             && (*vetting != Vetting::Unchanged || flags.contains(OFlags::TRUNC) && !is_new)
             // An edit in place is refused at once, unless the user could agree to it.
             && (*vetting != Vetting::Old || is_new || flags.contains(OFlags::TRUNC) || policy.setup().asks)
-            && (is_new || is_readable())
             && !policy.setup().approves_hook(path)
     });
+    let reading = || policy.decide(path, Intent::Read, &call.facts()).try_permit();
+    if vetting.is_some() && !is_new && reading()?.is_none() {
+        return Ok(None);
+    }
     let draft =
         |it| Draft { can_write: is_new, waits: it != Vetting::New, state: Mutex::default() };
     Ok(vetting.map(draft))

@@ -125,9 +125,10 @@ pub fn fill(
     let mut is_empty = position >= DOTS;
     for (at, name) in rest {
         let path = node.path.join(name);
-        let permit = policy.decide(&path, Intent::Lookup, &facts).permit();
-        let Some(permit) = permit.filter(|permit| permit.backing() != Backing::Outline) else {
-            continue;
+        let permit = match policy.decide(&path, Intent::Lookup, &facts).try_permit() {
+            Ok(Some(permit)) if permit.backing() != Backing::Outline => permit,
+            Ok(_) => continue,
+            Err(error) => return if is_empty { Err(error.into()) } else { Ok(()) },
         };
         let stored = match &on_host {
             Some(stat) if !permit.is_private() => stat(&permit),

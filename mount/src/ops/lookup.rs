@@ -101,7 +101,7 @@ pub fn lookup(call: &Call, folder: u64, name: &OsStr) -> Result<Found> {
 
 /// If `path` would lock a worktree, has private space hold what git is to find there, and says so.
 fn show_worktree_lock(call: &Call, path: &Path) -> Result<bool> {
-    let Some(StandIn { at, reason }) = call.session.policy().worktree_lock(path, &call.facts())
+    let Some(StandIn { at, reason }) = call.session.policy().worktree_lock(path, &call.facts())?
     else {
         return Ok(false);
     };
@@ -136,7 +136,8 @@ pub(super) fn attach(call: &Call, folder: u64, name: &OsStr, at: &Permit, stat: 
         match attached {
             Ok(number) => break number,
             Err((rival, other)) => {
-                judged = Some((rival, treatment(call, &other) == treatment(call, at.path())));
+                let both = treatment(call, &other).zip(treatment(call, at.path()));
+                judged = Some((rival, both.is_some_and(|(theirs, ours)| theirs == ours)));
             }
         }
     };
@@ -156,16 +157,19 @@ pub(super) fn attach(call: &Call, folder: u64, name: &OsStr, at: &Permit, stat: 
     }
 }
 
-fn treatment(call: &Call, path: &Path) -> impl PartialEq + use<> {
+/// `None` if that cannot be told just now.
+fn treatment(call: &Call, path: &Path) -> Option<impl PartialEq + use<>> {
     let (policy, facts) = (call.session.policy(), call.facts());
-    [Intent::Read, Intent::Write]
-        .map(|intent| policy.decide(path, intent, &facts).permit().map(|permit| permit.filter()))
+    let judge = |intent| policy.decide(path, intent, &facts).try_permit().ok();
+    Some([judge(Intent::Read)?, judge(Intent::Write)?].map(|it| it.map(|permit| permit.filter())))
 }
 
 pub(super) fn describe(call: &Call, number: u64, stat: &Stat, backing: Backing) -> Described {
     let blank = blank(number, stat.kind, call.mount.owner);
     if backing == Backing::Outline {
-        let size = if stat.is_link() { stat.size } else { 0 };
+        // For whoever opened it before a revoke, a read must fail, and not find the file's end.
+        let is_open = || !call.handles.lock().on(number).is_empty();
+        let size = if stat.is_link() || is_open() { stat.size } else { 0 };
         return Described { attr: FileAttr { size, ..blank }, fresh_for: Duration::ZERO };
     }
     let (uid, gid) = owner_of(call, stat);

@@ -8,11 +8,14 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use caseless::Caseless;
 use foldhash::HashSet;
 use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
+
+use crate::disk::shortage;
 
 /// The most folders whose folding is remembered.
 const REMEMBERED: usize = 4096;
@@ -47,11 +50,30 @@ pub(super) struct Volumes {
     known_to_fold: Mutex<HashSet<PathBuf>>,
     /// The view's own mount point, which must not be tried.
     mountpoint: Option<PathBuf>,
+    shortages: AtomicUsize,
 }
 
 impl Volumes {
     pub fn new(folding: Folding, mountpoint: Option<PathBuf>) -> Self {
-        Self { folding, known_to_fold: Mutex::default(), mountpoint }
+        Self {
+            folding,
+            known_to_fold: Mutex::default(),
+            mountpoint,
+            shortages: AtomicUsize::new(0),
+        }
+    }
+
+    /// How many folders could not be tried for a shortage. While that grows, answers are guesses.
+    pub fn shortages(&self) -> usize {
+        self.shortages.load(Relaxed)
+    }
+
+    fn list(&self, folder: &Path) -> Option<impl Iterator<Item = fs::DirEntry>> {
+        let listed = fs::read_dir(folder);
+        if listed.as_ref().is_err_and(|error| shortage(error).is_some()) {
+            self.shortages.fetch_add(1, Relaxed);
+        }
+        Some(listed.ok()?.flatten())
     }
 
     pub fn is_in_mount(&self, path: &Path) -> bool {
@@ -69,9 +91,10 @@ impl Volumes {
         {
             return true;
         }
+        let shortages = self.shortages();
         let folds =
             folder.ancestors().find_map(|folder| self.ignores_case(folder)).unwrap_or(false);
-        if folds {
+        if folds && self.shortages() == shortages {
             let mut known = self.known_to_fold.lock();
             if known.len() == REMEMBERED {
                 known.clear();
@@ -79,7 +102,7 @@ impl Volumes {
             known.insert(folder.to_owned());
         }
         let is_ours = |name| self.is_in_mount(&folder.join(name));
-        folds || !is_ours(one) && !is_ours(other) && one_file_by_two_names(folder, one, other)
+        folds || !is_ours(one) && !is_ours(other) && self.one_file_by_two_names(folder, one, other)
     }
 
     /// Tries an entry of `folder` in the other case. `None` if it has no entry to try.
@@ -92,7 +115,7 @@ impl Volumes {
                 .ok()
                 .map(|m| (m.ino(), m.ctime(), m.ctime_nsec()))
         };
-        fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+        self.list(folder)?.find_map(|entry| {
             let name = entry.file_name();
             let flip = |byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { *byte };
             let flipped = OsString::from_vec(name.as_bytes().iter().map(flip).collect());
@@ -100,18 +123,19 @@ impl Volumes {
                 return None;
             }
             let before = stamp(&name).filter(|_| flipped != name)?;
-            let folds = one_file_by_two_names(folder, &name, &flipped);
+            let folds = self.one_file_by_two_names(folder, &name, &flipped);
             // An entry that was renamed or replaced meanwhile proves nothing.
             (stamp(&name) == Some(before)).then_some(folds)
         })
     }
-}
 
-/// Whether both names lead somewhere though the folder lists at most one of them.
-fn one_file_by_two_names(folder: &Path, one: &OsStr, other: &OsStr) -> bool {
-    let exists = |name| fs::symlink_metadata(folder.join(name)).is_ok();
-    let is_either = |entry: &fs::DirEntry| entry.file_name() == one || entry.file_name() == other;
-    exists(one)
-        && exists(other)
-        && fs::read_dir(folder).map_or(0, |all| all.flatten().filter(is_either).count()) < 2
+    /// Whether both names lead somewhere though the folder lists at most one of them.
+    fn one_file_by_two_names(&self, folder: &Path, one: &OsStr, other: &OsStr) -> bool {
+        let exists = |name| fs::symlink_metadata(folder.join(name)).is_ok();
+        let is_either =
+            |entry: &fs::DirEntry| entry.file_name() == one || entry.file_name() == other;
+        exists(one)
+            && exists(other)
+            && self.list(folder).map_or(0, |all| all.filter(is_either).count()) < 2
+    }
 }

@@ -8,6 +8,8 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
+use rustix::io::Errno;
+
 use super::{Entry, Facts, Permit, Policy};
 use crate::disk::Shortage;
 
@@ -42,8 +44,13 @@ impl Policy {
         judge: impl FnOnce(&dyn Facts) -> T,
     ) -> (T, io::Result<()>) {
         let noted = Noted { facts, shortage: Shortage::default() };
+        let shortages = self.volumes.shortages();
         let judged = judge(&noted);
-        let is_sound = if self.setup.audit_only { Ok(()) } else { noted.shortage.check() };
+        let is_sound = match () {
+            () if self.setup.audit_only => Ok(()),
+            () if self.volumes.shortages() != shortages => Err(Errno::MFILE),
+            () => noted.shortage.check(),
+        };
         (judged, is_sound.map_err(Into::into))
     }
 }
@@ -52,8 +59,6 @@ impl Policy {
 mod tests {
     use std::cell::Cell;
     use std::fs;
-
-    use rustix::io::Errno;
 
     use super::*;
     use crate::Access;
@@ -92,7 +97,9 @@ mod tests {
         let at = |name: &str| home.join("app").join(name);
         fs::create_dir(at("")).unwrap();
         let project = Some(Root::named(&at(""), Access::Write).unwrap());
-        let policy = Policy::new(Setup { project, ..Setup::new(Dirs::under(&home).unwrap()) });
+        let private = Some(Vec::new());
+        let policy =
+            Policy::new(Setup { project, private, ..Setup::new(Dirs::under(&home).unwrap()) });
         // The survey comes first, so that these repositories are new.
         assert!(policy.decide(&at("x"), Intent::Write, &HostFacts).permit().is_some());
         let hazard = "[core]\nfsmonitor = evil\n";
@@ -114,9 +121,16 @@ mod tests {
         let allows = |name, intent, facts: &dyn Facts| {
             policy.decide(&at(name), intent, facts).permit().is_some()
         };
-        let attempts: [&dyn Fn(&dyn Facts) -> bool; 4] = [
+        type Attempt<'a> = &'a dyn Fn(&dyn Facts) -> bool;
+        let attempts: [Attempt; 5] = [
             &|facts| allows("half/objects", Intent::Create(EntryKind::Folder), facts),
             &|facts| allows(".git/worktrees/hidden/index", Intent::Delete, facts),
+            &|facts| {
+                let path = at(".git/worktrees/hidden/locked");
+                policy
+                    .worktree_lock(&path, facts)
+                    .is_ok_and(|it| it.and_then(|it| it.reason).is_none())
+            },
             &|facts| matches!(policy.vetting(&at("whole/config"), facts), Ok(None)),
             &|facts| {
                 let (from, to) = (at("draft"), at("whole/config"));

@@ -306,4 +306,12 @@ impl<'p> Verdict<'p> {
             _ => None,
         }
     }
+
+    /// For a caller that goes on without a permit, and so must not take a shortage for a refusal.
+    pub fn try_permit(self) -> io::Result<Option<Permit<'p>>> {
+        match self.effect {
+            Effect::Fail(cause) if crate::disk::shortage(&cause).is_some() => Err(cause),
+            _ => Ok(self.permit()),
+        }
+    }
 }

@@ -12,7 +12,8 @@ use super::decide::Case;
 use super::git::plainly;
 use super::tree::Mark;
 use super::{Backing, EntryKind, Facts, Intent, Lower, Permit, Policy, Reason, Verdict};
-use crate::repository::{FileTree, Host, path_in};
+use crate::path::resolve_with;
+use crate::repository::path_in;
 
 /// The most entries of a worktree that are tried before git is let remove it.
 const TRIED: usize = 100_000;
@@ -27,7 +28,16 @@ pub struct StandIn<'p> {
 
 impl Policy {
     /// To be asked before each lookup of a file called `locked`.
-    pub fn worktree_lock<'p>(&self, path: &'p Path, facts: &dyn Facts) -> Option<StandIn<'p>> {
+    pub fn worktree_lock<'p>(
+        &self,
+        path: &'p Path,
+        facts: &dyn Facts,
+    ) -> io::Result<Option<StandIn<'p>>> {
+        let (stand_in, is_sound) = self.minding_shortage(facts, |facts| self.stand_in(path, facts));
+        is_sound.map(|()| stand_in)
+    }
+
+    fn stand_in<'p>(&self, path: &'p Path, facts: &dyn Facts) -> Option<StandIn<'p>> {
         let case = self.case(path, Intent::Lookup, facts);
         let is_served = case.is_locked_file() && case.at.is_writable() && !self.setup.audit_only;
         let worktree = case.worktree().filter(|_| is_served)?;
@@ -162,10 +172,9 @@ impl<'p> Case<'_, 'p> {
     /// The project's own worktree is within reach, even where the project is only a part of it.
     fn is_out_of_reach(&self, worktree: &Path) -> bool {
         let (policy, setup) = (self.policy, &self.policy.setup);
-        let host = Host::new(setup.mountpoint.as_deref());
-        let Some(real) = host.resolve(worktree).filter(|_| host.saw_all().is_ok()) else {
-            return true;
-        };
+        // This takes no descriptor, so no shortage can change where it leads.
+        let target = |at: &Path| (!policy.volumes.is_in_mount(at)).then(|| at.read_link().ok())?;
+        let Ok(real) = resolve_with(worktree, target) else { return true };
         let (at, dot_git) = (policy.locate(&real.path), real.path.join(".git"));
         let is_denied = at.met(Mark::SavedDeny).or(at.met(Mark::SessionDeny)).is_some();
         let is_seen = || {

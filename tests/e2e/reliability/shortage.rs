@@ -94,3 +94,52 @@ print([name for name in ['notes', 'values'] if os.access('../other/' + name, os.
     run.send("y");
     run.wait().exited(0).prints("['notes']");
 }
+
+#[test]
+fn a_shortage_that_comes_and_goes_within_a_call_lets_nothing_through() {
+    let world = World::new();
+    world.host("touch plain; mkdir ../APP").succeeds();
+    // With one descriptor to spare, the second process's lookups make single looks fail.
+    let program = format!(
+        "{STARVING}
+os.makedirs('r/.git/refs'); os.mkdir('r/.git/objects')
+for name in ['HEAD', 'config']: open('r/.git/' + name, 'w').close()
+use_up(); give_back(1)
+end, through = time.time() + 3, set()
+if not os.fork():
+    while time.time() < end: os.path.exists(str(time.time())); time.sleep(0.00005)
+    os._exit(0)
+while time.time() < end:
+    if os.path.exists('../APP'): through.add('a folder with the name of the project in capitals')
+    try:
+        with open(os.open('r/.git/config', os.O_WRONLY), 'wb', 0) as config:
+            config.write(b'[core]\\nfsmonitor = evil\\n')
+    except OSError: continue
+    through.add('a config')
+os.wait(); give_back(100); print(list(through))"
+    );
+    python(&world, &[], &program)
+        .under(&["prlimit", "--nofile=64"])
+        .succeeds()
+        .prints_exactly("[]\n");
+}
+
+#[test]
+fn a_change_on_the_host_during_a_shortage_is_told_afterwards_as_what_it_was() {
+    let world = World::new();
+    world.host("touch plain notes").succeeds();
+    let program = format!(
+        "{STARVING}
+import ctypes, struct
+libc = ctypes.CDLL(None)
+events, modified, deleted = libc.inotify_init(), 2, 0x200
+libc.inotify_add_watch(events, b'.', modified | deleted); os.stat('notes')
+use_up(); print('starving'); input(); time.sleep(0.2); give_back(1); give_back(100)
+print(struct.unpack_from('iI', os.read(events, 4096))[1] == modified, open('notes').read())"
+    );
+    let mut run = python(&world, &[], &program).under(&["prlimit", "--nofile=64"]).spawn();
+    run.expect("starving\n");
+    world.write("notes", "new");
+    run.send("\n");
+    run.wait().exited(0).prints_exactly("starving\nTrue new\n");
+}

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use fusejail_policy::disk::found;
+use fusejail_policy::disk::{found, shortage};
 use fusejail_policy::engine::{
     Effect, Entry, EntryKind, Facts, HostFacts, Intent, MoveKind, Permit, Policy, Proposal, Reason,
 };
@@ -161,12 +161,15 @@ impl Judge<'_> {
     /// Judges giving `path` the content of `file`, which may be what decides.
     fn ask_to_store(&mut self, path: &Path, intent: Intent, file: &Path, layout: Option<&Layout>) {
         let facts = &HostAs(self.disk, layout);
-        let is_vetted = self.policy.vetting(path, facts).is_ok_and(|it| it.is_some());
-        match is_vetted.then(|| facts.head_of(file).ok()).flatten() {
-            Some(content) => {
+        let vetting = self.policy.vetting(path, facts);
+        match vetting.and_then(|it| it.map(|_| facts.head_of(file)).transpose()) {
+            Ok(Some(content)) => {
                 self.ask_by(&Proposal { facts, path, content: &content }, path, intent)
             }
-            None => self.ask_by(facts, path, intent),
+            Err(error) if shortage(&error).is_some() => {
+                self.report(path, Problem::Inaccessible(error.to_string()))
+            }
+            _ => self.ask_by(facts, path, intent),
         }
     }
 

@@ -85,11 +85,16 @@ pub use linux::*;
 mod linux {
     use std::os::fd::{AsRawFd, BorrowedFd};
 
+    use rustix::io::Errno;
     use rustix::mount::MountAttrFlags;
     use rustix::process::Pid;
     use rustix::thread::UnshareFlags;
 
     use super::*;
+
+    pub fn errno_of(error: io::Error) -> Errno {
+        Errno::from_io_error(&error).unwrap_or(Errno::IO)
+    }
 
     /// Moves this process, and those that it starts, into new namespaces.
     pub fn unshare(namespaces: UnshareFlags) -> rustix::io::Result<()> {

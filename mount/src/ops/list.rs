@@ -124,11 +124,12 @@ pub fn fill(
     let on_host = on_host.and_then(|here| call.stores.host.stats_in(&here).ok());
     let mut is_empty = position >= DOTS;
     for (at, name) in rest {
+        let end_batch = |error| if is_empty { Err(error) } else { Ok(()) };
         let path = node.path.join(name);
         let permit = match policy.decide(&path, Intent::Lookup, &facts).try_permit() {
             Ok(Some(permit)) if permit.backing() != Backing::Outline => permit,
             Ok(_) => continue,
-            Err(error) => return if is_empty { Err(error.into()) } else { Ok(()) },
+            Err(error) => return end_batch(error.into()),
         };
         let stored = match &on_host {
             Some(stat) if !permit.is_private() => stat(&permit),
@@ -136,9 +137,7 @@ pub fn fill(
         };
         let stat = match visible(&permit, stored) {
             Ok(Some(stat)) => stat,
-            Err(error) if error.is_passing() => {
-                return if is_empty { Err(error) } else { Ok(()) };
-            }
+            Err(error) if error.is_passing() => return end_batch(error),
             _ => continue,
         };
         let entry = if attaches || call.mount.dialect.skips_lookups() {

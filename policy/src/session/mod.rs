@@ -180,8 +180,7 @@ impl Session {
         if intent == Intent::Create(EntryKind::Folder) {
             self.admit_new_folder(path, facts);
         }
-        self.complete_search(&[path]);
-        let mut verdict = self.policy().decide(path, intent, facts);
+        let mut verdict = self.policy_for(&[path]).decide(path, intent, facts);
         let result = match &verdict.effect {
             Effect::Allow(_) if verdict.would_deny => Outcome::WouldDeny,
             // System folders are mostly bound and so not seen at all; the rest is treated alike.
@@ -233,8 +232,7 @@ impl Session {
         actor: Actor,
     ) -> Result<Move<'p>, Box<Refused>> {
         self.admit_new_folder(to, facts);
-        self.complete_search(&[from, to]);
-        let allowed = match self.policy().decide_move(from, to, how, facts) {
+        let allowed = match self.policy_for(&[from, to]).decide_move(from, to, how, facts) {
             Ok(allowed) => allowed,
             Err(mut refused) => {
                 refused.question.take_if(|_| !actor.asks);
@@ -300,11 +298,14 @@ impl Session {
         }
     }
 
-    /// Compiles the rules again, if a root was granted while descriptors were short.
-    fn complete_search(&self, paths: &[&Path]) {
-        if paths.iter().any(|path| self.policy.read().awaits_search(path)) {
-            self.update(|_| {});
+    /// The policy, compiled again if one of `paths` was granted while descriptors were short.
+    fn policy_for(&self, paths: &[&Path]) -> Arc<Policy> {
+        let policy = self.policy();
+        if !paths.iter().any(|path| policy.awaits_search(path)) {
+            return policy;
         }
+        self.update(|_| {});
+        self.policy()
     }
 
     /// The access fails whether or not this can be written.

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use seccompiler::BpfProgram;
 
 use super::Answer;
-use crate::launch::sys::checked;
+use crate::launch::sys::{checked, errno_of};
 
 /// Installs `filter`, and gives the descriptor on which the calls that it picks arrive.
 pub fn listen(filter: &BpfProgram) -> io::Result<OwnedFd> {
@@ -87,8 +87,5 @@ pub fn reply(listener: &OwnedFd, id: u64, answer: Result<Answer, Errno>) {
 /// A signal, even one that only stops the broker, ends a request's wait for the filter's lock with
 /// EINTR. A reply that was lost in that way would leave its caller waiting for ever.
 fn uninterrupted(mut request: impl FnMut() -> i32) -> Result<i32, Errno> {
-    rustix::io::retry_on_intr(|| {
-        let result = checked(request()).map(|result| result as i32);
-        result.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))
-    })
+    rustix::io::retry_on_intr(|| checked(request()).map(|result| result as i32).map_err(errno_of))
 }

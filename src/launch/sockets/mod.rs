@@ -21,7 +21,7 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, ensure};
-use rustix::io::{Errno, Result};
+use rustix::io::Result;
 use rustix::process::{self, Resource, Rlimit};
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,7 @@ pub use sys::raise_loopback;
 use self::address::Address;
 use self::supervisor::Supervisor;
 use super::notify::{self, Answer, Call, Volume};
+use super::sys::errno_of;
 use super::{Accounts, Confinement, Link};
 
 /// What the broker has to do for a run.
@@ -199,8 +200,4 @@ fn socket_of(call: &Call) -> Result<OwnedFd> {
 
 fn inode(socket: &OwnedFd) -> Result<u64> {
     Ok(rustix::fs::fstat(socket)?.st_ino)
-}
-
-fn errno_of(error: std::io::Error) -> Errno {
-    Errno::from_io_error(&error).unwrap_or(Errno::IO)
 }
